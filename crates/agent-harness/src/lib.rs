@@ -1,0 +1,1 @@
+//! The agent loop, the init-work-verify-commit lifecycle, and Coder.

@@ -1,0 +1,1 @@
+//! The machine that runs agent programs, with its drivers.

@@ -1,0 +1,1 @@
+//! Agent runs stored in SQLite, to resume, replay and fork.

@@ -1,0 +1,1 @@
+//! A streaming model client for Anthropic, OpenAI and compatible servers.

@@ -1,0 +1,1 @@
+//! Agent programs as values: the operations, and the types that they exchange.

@@ -1,0 +1,1 @@
+//! A run as a transcript or a self-contained HTML page.

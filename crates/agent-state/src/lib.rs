@@ -1,0 +1,1 @@
+//! Shared state for agents that loses no update.
