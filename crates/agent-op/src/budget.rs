@@ -5,7 +5,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Usd;
+use crate::{Price, Usage, Usd};
 
 /// The most that a program may spend on model calls. `None` is no ceiling.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,6 +54,16 @@ pub struct Spend {
 }
 
 impl Spend {
+    /// What a call comes to. A cost that the provider reported beats `price`.
+    pub fn of(usage: &Usage, price: Option<&Price>) -> Self {
+        Self {
+            cost: usage.cost.or_else(|| Some(price?.cost(usage))).unwrap_or_default(),
+            input_tokens: usage.input_tokens,
+            output_tokens: usage.output_tokens,
+            estimated: false,
+        }
+    }
+
     /// Input plus output.
     pub fn tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use self::measure::Measure;
+pub(crate) use self::measure::Measure;
 use self::memo::Memo;
 use crate::chain::Chain;
 use crate::{Message, ToolSpec};

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Sink;
+use crate::prompt::Measure;
 
 /// Something that a program or a model can call. [`typed_tool`](crate::typed_tool) makes one from
 /// a function.
@@ -102,6 +103,14 @@ impl ToolRequest {
     pub fn to(tool: Arc<dyn Tool>, args: Value) -> Self {
         let name = Arc::clone(&tool.spec().name);
         Self { handler: Some(tool), ..Self::new(name, args) }
+    }
+
+    /// A hash of the name and the arguments. It is the same in every process and release.
+    pub fn fingerprint(&self) -> u64 {
+        let mut measure = Measure::default();
+        measure.text(&self.name);
+        measure.json(&self.args);
+        measure.hash
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Journals store these fingerprints. Changing what goes into one strands every stored run.
 
+use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Preamble;
@@ -17,8 +18,8 @@ const INSTRUCTION_TOKENS: u64 = 1024;
 const IMAGE_TOKENS: u64 = 50_000;
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Measure {
-    pub(super) hash: u64,
+pub(crate) struct Measure {
+    pub(crate) hash: u64,
     /// An upper bound: no tokenizer makes more than one token of a byte.
     pub(super) tokens: u64,
 }
@@ -30,11 +31,11 @@ impl Measure {
         for tool in preamble.tools.iter() {
             measure.text(&tool.name);
             measure.text(&tool.description);
-            measure.text(&tool.parameters.to_string());
+            measure.json(&tool.parameters);
         }
         if let Some(output) = &preamble.output_schema {
             measure.text(&output.name);
-            measure.text(&output.schema.to_string());
+            measure.json(&output.schema);
         }
         if !preamble.tools.is_empty() || preamble.output_schema.is_some() {
             measure.tokens += INSTRUCTION_TOKENS;
@@ -61,7 +62,7 @@ impl Measure {
                     self.text(&call.arguments);
                 }
                 if let Some(native) = &reply.native {
-                    self.text(&native.data.to_string());
+                    self.json(&native.data);
                     // A signature may stand for more reasoning than its own length.
                     let generated = reply.usage.map_or(0, |usage| usage.output_tokens);
                     self.tokens = self.tokens.saturating_add(generated.min(u32::MAX.into()));
@@ -70,7 +71,7 @@ impl Measure {
             Message::Tool(result) => {
                 self.text(if result.is_error { "error" } else { "result" });
                 self.text(&result.call_id);
-                self.text(&result.text());
+                self.json(&result.content);
             }
         }
     }
@@ -83,7 +84,17 @@ impl Measure {
         }
     }
 
-    fn text(&mut self, text: &str) {
+    /// Sorts keys, whose order depends on which features of serde_json a build has.
+    pub(crate) fn json(&mut self, value: &Value) {
+        if let Value::String(text) = value {
+            return self.text(text);
+        }
+        let mut sorted = value.clone();
+        sorted.sort_all_objects();
+        self.text(&sorted.to_string());
+    }
+
+    pub(crate) fn text(&mut self, text: &str) {
         self.hash = xxh3_64_with_seed(text.as_bytes(), self.hash);
         self.tokens += text.len() as u64 + FIELD_TOKENS;
     }

@@ -1,0 +1,218 @@
+//! Connects the machine to the world: it carries out requests, and brings back inputs.
+//!
+//! Invariant: an input, with the calls that it starts, is in the journal before any of them begins
+//! and before an observer hears of it.
+
+mod spans;
+mod tasks;
+
+use std::future::pending;
+use std::sync::Arc;
+use std::time::Duration;
+
+use agent_op::{Entry, Pause, Steering};
+use tokio::time::{Instant, sleep};
+use tracing::Instrument;
+
+use self::tasks::{Completion, Tasks};
+use crate::journal::{Record, catch_up};
+use crate::machine::{Input, Machine, Request, Work};
+use crate::{Halt, Handle, Interpreter, Journal, Live, Outcome, Report, StateStore};
+
+pub(crate) struct Driver<'a, S: 'static> {
+    interpreter: &'a Interpreter,
+    machine: Machine<S>,
+    journal: Option<&'a mut dyn Journal>,
+    tasks: Tasks<'a, S>,
+    /// When this sitting began, and how long the run had been going before it.
+    epoch: (Instant, Duration),
+    /// How many of the trace's entries have been passed on.
+    published: usize,
+}
+
+impl<'a, S: Clone + Send + 'static> Driver<'a, S> {
+    pub(crate) fn new(
+        interpreter: &'a Interpreter,
+        machine: Machine<S>,
+        journal: Option<&'a mut dyn Journal>,
+        store: Option<Arc<dyn StateStore<S>>>,
+    ) -> Self {
+        let (tasks, epoch) = (Tasks::new(interpreter, store), (Instant::now(), Duration::ZERO));
+        Self { interpreter, machine, journal, tasks, epoch, published: 0 }
+    }
+
+    pub(crate) async fn run<A: 'static>(mut self) -> Report<A, Option<S>> {
+        let span = spans::run();
+        let driven = self.drive().instrument(span.clone()).await;
+        self.tasks.stop_all().await;
+        let ended = self.machine.has_ended();
+        let mut report = self.machine.into_report();
+        if let Err(halt) = driven {
+            report.outcome = Outcome::Halted(halt);
+        }
+        while ended && let Some(input) = self.interpreter.handle.as_ref().and_then(Handle::take) {
+            if let Input::Steer(Steering::Message(text)) = input {
+                report.unread.push(text);
+            }
+        }
+        spans::record_end(&span, &report);
+        report
+    }
+
+    async fn drive(&mut self) -> Result<(), Halt> {
+        self.open().await?;
+        while !self.machine.has_ended() {
+            if self.machine.is_paused() && self.machine.in_flight().len() == 0 {
+                break;
+            }
+            match self.next().await {
+                Completion::Input(input) => self.feed(input).await?,
+                Completion::Accessed(call, result) => {
+                    self.machine.take_accessed(self.now(), call, result);
+                    self.publish(self.new_entries());
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Brings the machine to where its journal ends, and lets it go.
+    async fn open(&mut self) -> Result<(), Halt> {
+        let past = match &mut self.journal {
+            Some(journal) => journal.load().await?,
+            None => Vec::new(),
+        };
+        if past.is_empty() {
+            self.feed(Input::Begin(self.interpreter.rules)).await?;
+        } else {
+            catch_up(&mut self.machine, past)?;
+            self.published = self.machine.trace().len();
+            self.epoch = (Instant::now(), self.machine.now());
+            self.close_lost_calls().await?;
+        }
+        while !self.machine.has_ended() {
+            match self.interpreter.handle.as_ref().and_then(Handle::take) {
+                Some(interrupt @ Input::Suspend(_)) => return self.feed(interrupt).await,
+                Some(input) => self.feed(input).await?,
+                None => {
+                    let (ceilings, date) =
+                        (self.interpreter.ceilings, (self.interpreter.calendar)());
+                    return self.feed(Input::Go { ceilings, date }).await;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A crash is an interruption that nobody recorded. This records it.
+    async fn close_lost_calls(&mut self) -> Result<(), Halt> {
+        if !self.machine.has_ended() && !self.machine.is_paused() {
+            self.feed(Input::Suspend(Pause::Interrupted)).await?;
+        }
+        for call in self.machine.in_flight().collect::<Vec<_>>() {
+            let tool = self.machine.tool_in_flight(call);
+            let repeatable = tool.is_none_or(|request| self.tasks.is_repeatable(request));
+            self.feed(Input::Stopped { call, repeatable, output: String::new() }).await?;
+        }
+        Ok(())
+    }
+
+    async fn next(&mut self) -> Completion<S> {
+        // A run that never has to wait must still let other tasks run.
+        tokio::task::coop::consume_budget().await;
+        loop {
+            if let Some(ready) = self.next_without_waiting() {
+                return ready;
+            }
+            let until_wake = self.machine.next_wake().map(|wake| wake.saturating_sub(self.now()));
+            let handle = self.interpreter.handle.as_ref();
+            tokio::select! {
+                biased;
+                () = or_never(handle.map(Handle::arrival)) => {}
+                Some(completion) = self.tasks.next() => return completion,
+                () = or_never(until_wake.map(sleep)) => {}
+            }
+        }
+    }
+
+    fn next_without_waiting(&mut self) -> Option<Completion<S>> {
+        if let Some(input) = self.interpreter.handle.as_ref().and_then(Handle::take) {
+            return Some(Completion::Input(input));
+        }
+        if let Some(model) = self.machine.undescribed() {
+            let info = Box::new(self.interpreter.provider.describe(model));
+            return Some(Completion::Input(Input::Described { model: model.clone(), info }));
+        }
+        let now = self.now();
+        let due = self.machine.next_wake().filter(|wake| *wake <= now);
+        // Results and ticks take turns when both keep coming: a tick goes first only if the machine
+        // has already been told a later time.
+        if due.is_some_and(|wake| wake < self.machine.now()) {
+            return Some(Completion::Input(Input::Tick));
+        }
+        if let Some(completion) = self.tasks.try_next() {
+            return Some(completion);
+        }
+        if due.is_some() {
+            return Some(Completion::Input(Input::Tick));
+        }
+        let nobody_there = !self.interpreter.attended || self.interpreter.handle.is_none();
+        let stuck = nobody_there && self.tasks.is_empty();
+        let question = stuck.then(|| self.machine.open_question()).flatten()?;
+        Some(Completion::Input(Input::Suspend(question)))
+    }
+
+    async fn feed(&mut self, input: Input) -> Result<(), Halt> {
+        let at = self.now();
+        let recorded = self.journal.is_some().then(|| input.clone());
+        self.machine.take(at, input);
+        let entries = self.new_entries();
+        if let Some((journal, input)) = self.journal.as_mut().zip(recorded) {
+            let requests = self.machine.requests();
+            let durable = requests.iter().any(|request| {
+                matches!(request, Request::Start { work: Work::Tool(tool), .. }
+                    if !self.tasks.is_repeatable(tool))
+            });
+            journal.append(&Record::new(at, input, requests, &entries), durable).await?;
+        }
+        self.publish(entries);
+        Ok(())
+    }
+
+    /// The entries that haven't been passed on, if anything wants them.
+    fn new_entries(&self) -> Vec<Entry> {
+        if self.journal.is_none() && self.interpreter.observer.is_none() {
+            return Vec::new();
+        }
+        let trace = self.machine.trace();
+        let mut entries: Vec<_> =
+            trace.newest_first().take(trace.len() - self.published).cloned().collect();
+        entries.reverse();
+        entries
+    }
+
+    /// Shows new entries to the observer, and carries out the machine's requests.
+    fn publish(&mut self, entries: Vec<Entry>) {
+        self.published = self.machine.trace().len();
+        if let Some(observer) = &self.interpreter.observer {
+            entries.iter().for_each(|entry| observer(Live::Entry(entry)));
+        }
+        while let Some(request) = self.machine.requests().pop_front() {
+            match request {
+                Request::Start { call, work, .. } => self.tasks.start(call, work),
+                Request::Stop(call) => self.tasks.stop(call),
+            }
+        }
+    }
+
+    fn now(&self) -> Duration {
+        self.epoch.1 + self.epoch.0.elapsed()
+    }
+}
+
+async fn or_never(future: Option<impl Future<Output = ()>>) {
+    match future {
+        Some(future) => future.await,
+        None => pending().await,
+    }
+}

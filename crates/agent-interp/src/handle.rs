@@ -1,0 +1,65 @@
+//! Talking to a live run.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use agent_op::{CallId, Pause, Steering};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use crate::machine::Input;
+
+/// Sends steering and answers into a run. Clones speak to the same run.
+///
+/// Give it to [`Interpreter::with_handle`](crate::Interpreter::with_handle), and use it for one run
+/// at a time. What is sent before the run starts or resumes is taken before its first call.
+#[derive(Clone, Debug, Default)]
+pub struct Handle(Arc<Mailbox>);
+
+#[derive(Debug, Default)]
+struct Mailbox {
+    inputs: Mutex<VecDeque<Input>>,
+    arrived: Notify,
+}
+
+impl Handle {
+    /// A handle that no run listens to yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Leaves a message for the program's next [`check`](agent_op::check).
+    pub fn steer(&self, message: impl Into<String>) {
+        self.send(Input::Steer(Steering::Message(message.into())));
+    }
+
+    /// Ends the run: its calls stop at once, and its clean-up runs.
+    pub fn cancel(&self) {
+        self.send(Input::Steer(Steering::Cancel));
+    }
+
+    /// Suspends the run, as Ctrl-C does: its calls stop, and nothing unwinds.
+    pub fn interrupt(&self) {
+        self.send(Input::Suspend(Pause::Interrupted));
+    }
+
+    /// Answers the question of an [`Event::Asked`](agent_op::Event::Asked). An answer to any
+    /// other id, or a second answer, is ignored.
+    pub fn answer(&self, call: CallId, approved: bool) {
+        self.send(Input::Answer { call, approved });
+    }
+
+    fn send(&self, input: Input) {
+        self.0.inputs.lock().push_back(input);
+        self.0.arrived.notify_one();
+    }
+
+    pub(crate) fn take(&self) -> Option<Input> {
+        self.0.inputs.lock().pop_front()
+    }
+
+    /// Ready when there may be something to [`take`](Self::take).
+    pub(crate) async fn arrival(&self) {
+        self.0.arrived.notified().await;
+    }
+}
