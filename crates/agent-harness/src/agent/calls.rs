@@ -1,0 +1,85 @@
+//! Answering the tool calls of one reply. Every call gets a result, whatever goes wrong with it.
+
+use std::sync::Arc;
+
+use agent_op::{
+    Cx, Effect, Event, Failure, Op, ToolCall, ToolError, ToolRequest, ToolResult, ask, attempt,
+    call_tool, emit, par, pure,
+};
+use serde_json::Value;
+
+use super::Agent;
+use super::brief::Brief;
+
+/// Runs neighbouring read-only calls together, and every other call alone, in order.
+pub(super) async fn answer<S: Send + 'static>(
+    cx: &mut Cx<S>,
+    agent: &Agent<S>,
+    brief: &Brief,
+    calls: &[ToolCall],
+) -> Vec<ToolResult> {
+    let only_reads = |call: &ToolCall| {
+        let policy = brief.policy(&call.name);
+        policy.is_some_and(|policy| policy.effect == Effect::ReadOnly && !policy.needs_approval)
+    };
+    let mut results = Vec::with_capacity(calls.len());
+    for group in calls.chunk_by(|a, b| only_reads(a) && only_reads(b)) {
+        match group {
+            [call] => results.push(cx.run(answer_one(agent, brief, call)).await),
+            _ => {
+                let ops: Vec<_> = group.iter().map(|call| answer_one(agent, brief, call)).collect();
+                results.extend(cx.run(par(ops)).await);
+            }
+        }
+    }
+    results
+}
+
+fn answer_one<S: Send + 'static>(
+    agent: &Agent<S>,
+    brief: &Brief,
+    call: &ToolCall,
+) -> Op<S, ToolResult> {
+    let outcome = prepare(agent, brief, call).unwrap_or_else(|error| {
+        let note = format!("the model's call of {} was not made: {error}", call.name);
+        emit(Event::Note(note)).map(|()| Err(error.message))
+    });
+    let call_id = Arc::clone(&call.id);
+    outcome.map(|outcome| match outcome {
+        Ok(content) => ToolResult { call_id, content, is_error: false },
+        Err(message) => ToolResult { call_id, content: Arc::new(message.into()), is_error: true },
+    })
+}
+
+/// What the model is told: a result, or an error's text.
+pub(super) type Answer = Result<Arc<Value>, String>;
+
+fn prepare<S: Send + 'static>(
+    agent: &Agent<S>,
+    brief: &Brief,
+    call: &ToolCall,
+) -> Result<Op<S, Answer>, ToolError> {
+    let policy = brief.policy(&call.name);
+    let policy = policy.ok_or_else(|| ToolError::unknown_tool(&call.name, brief.tool_names()))?;
+    let args: Value =
+        serde_json::from_str(&call.arguments).map_err(ToolError::invalid_arguments)?;
+    if let Some(subagent) = agent.subagents.iter().find(|sub| sub.spec.name == call.name) {
+        return subagent.call(&args);
+    }
+
+    let question = policy.needs_approval.then(|| format!("Run {} {}?", call.name, call.arguments));
+    let request = ToolRequest {
+        handler: agent.tools.get(&call.name).cloned(),
+        asked_as: Some(Arc::clone(&call.id)),
+        ..ToolRequest::new(Arc::clone(&call.name), args)
+    };
+    let run = attempt(call_tool(request)).map(|result| {
+        result.map_err(|failure| match failure {
+            Failure::Tool { error, .. } => error.message,
+            other => other.to_string(),
+        })
+    });
+    let Some(question) = question else { return Ok(run) };
+    let denied = brief.wording.denied.clone();
+    Ok(ask(question).and_then(|approved| if approved { run } else { pure(Err(denied)) }))
+}
