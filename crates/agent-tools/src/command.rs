@@ -16,6 +16,7 @@ pub struct Command {
     pub(crate) env: Vec<(String, String)>,
     pub(crate) stdin: Option<Vec<u8>>,
     pub(crate) timeout: Option<Duration>,
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only the sandbox reads it"))]
     pub(crate) network: Option<bool>,
     pub(crate) progress: Sink,
     pub(crate) limit: Option<usize>,

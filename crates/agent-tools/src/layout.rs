@@ -37,17 +37,28 @@ impl Layout {
     pub(crate) fn of(place: &Place) -> io::Result<Self> {
         let Resolved { real: root, links } = resolve(&place.root)?;
         let workdir = resolve(&root.join(&place.workdir))?.real;
-        if !workdir.starts_with(&root) || !workdir.is_dir() {
-            let problem = if workdir.is_dir() { "is outside the workspace" } else { "is missing" };
-            let message = format!("the working folder {} {problem}", workdir.display());
+        if !root.is_dir() {
+            return Err(io::Error::other(format!(
+                "the workspace {} is not a folder",
+                root.display()
+            )));
+        }
+        if !workdir.starts_with(&root) {
+            let message =
+                format!("the working folder {} is outside the workspace", workdir.display());
             return Err(io::Error::other(message));
         }
         let mut layout = Self { root: root.clone(), workdir, links, ..Self::default() };
 
         let home = std::env::home_dir();
         let credentials = home.iter().flat_map(|home| CREDENTIALS.split(' ').map(|c| home.join(c)));
-        for path in place.hidden.iter().cloned().chain(credentials) {
-            layout.views.extend(resolve(&path).map(|path| (path.real, View::Hidden)));
+        // Links to what is guarded, since removing one would lift the guard for the next command.
+        let mut guarded = Vec::new();
+        for hidden in
+            place.hidden.iter().cloned().chain(credentials).flat_map(|path| resolve(&path))
+        {
+            layout.views.insert(hidden.real, View::Hidden);
+            guarded.extend(hidden.links.into_keys());
         }
         layout.views.insert(root.clone(), if place.writable { View::Write } else { View::Read });
         for path in place.also_write.iter().chain(&place.cache) {
@@ -58,10 +69,11 @@ impl Layout {
         }
         for path in &place.protected {
             let Resolved { real, links } = resolve(&root.join(path))?;
-            for path in links.into_keys().chain([real]) {
-                if layout.view(&path) == Some(View::Write) {
-                    layout.views.insert(path, View::Protected);
-                }
+            guarded.extend(links.into_keys().chain([real]));
+        }
+        for path in guarded {
+            if layout.is_writable(&path) {
+                layout.views.insert(path, View::Protected);
             }
         }
         Ok(layout)

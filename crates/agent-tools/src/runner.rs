@@ -87,10 +87,15 @@ struct Started {
 
 fn start(place: &Place, command: &Command, lifeline: OwnedFd) -> Result<Started, RunError> {
     let layout = Layout::of(place)?;
+    if !layout.workdir.is_dir() {
+        let workdir = layout.workdir.display();
+        let message =
+            format!("the working folder {workdir} is missing; write a file in it to make it");
+        return Err(io::Error::other(message).into());
+    }
     let mut variables = environment::inherited(place, command);
-    let bash = Path::new("/bin/bash");
-    let mut shell =
-        std::process::Command::new(if bash.exists() { bash } else { "/bin/sh".as_ref() });
+    let program = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
+    let mut shell = std::process::Command::new(program);
     shell.arg("-c").arg(&command.line).current_dir(&layout.workdir);
 
     let sandbox = match (place.sandbox && !command.trusted).then(sandbox::probe) {

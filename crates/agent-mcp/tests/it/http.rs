@@ -17,10 +17,18 @@ async fn answer(headers: HeaderMap, Json(request): Json<Value>) -> Response {
         return (StatusCode::UNAUTHORIZED, [("www-authenticate", "Bearer")]).into_response();
     }
     assert_eq!(headers["x-team"], "ropes");
+    let stateless = headers.contains_key("x-stateless");
     let tool = |name, hints| json!({"name": name, "inputSchema": {}, "annotations": hints});
     let result = match (request["method"].as_str().unwrap(), request["params"]["cursor"].as_str()) {
         _ if request.get("id").is_none() => return StatusCode::ACCEPTED.into_response(),
-        ("initialize", _) => json!({
+        ("server/discover", _) if stateless => json!({
+            "resultType": "complete",
+            "supportedVersions": ["2026-07-28"],
+            "capabilities": {"tools": {}},
+            "ttlMs": 0,
+            "cacheScope": "private",
+        }),
+        ("initialize", _) if !stateless => json!({
             "protocolVersion": "2025-06-18",
             "capabilities": {"tools": {}},
             "serverInfo": {"name": "s", "version": "1"},
@@ -93,6 +101,15 @@ async fn results_become_redacted_text_of_bounded_length() {
     assert_eq!((error.kind, &*error.message), (ToolErrorKind::Failed, "no such row"));
     let error = call(&tools, "s__look", json!([1])).await.unwrap_err();
     assert_eq!(error.kind, ToolErrorKind::InvalidArguments);
+}
+
+#[tokio::test]
+async fn a_server_of_the_revision_with_no_handshake_works_too() {
+    let mut config = scripted().await;
+    config.headers.insert("x-stateless".into(), "1".into());
+    let (_servers, tools) = start(config).await.unwrap();
+    let result = json!({"resultType": "complete", "content": [{"type": "text", "text": "seen"}]});
+    assert_eq!(call(&tools, "s__look", json!({"result": result})).await.unwrap(), "seen");
 }
 
 #[tokio::test]

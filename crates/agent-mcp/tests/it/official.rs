@@ -2,7 +2,11 @@
 
 use std::fs;
 
-use agent_op::Effect;
+use agent_harness::Agent;
+use agent_interp::Interpreter;
+use agent_interp::testing::{ScriptedModel, calls};
+use agent_mcp::{ServerConfig, Servers};
+use agent_op::{Effect, Response};
 use serde_json::json;
 
 use crate::{call, command, start};
@@ -56,4 +60,33 @@ async fn filesystem_server_reads_freely_and_writes_with_approval() {
         "It holds."
     );
     servers.stop().await;
+}
+
+#[tokio::test]
+async fn an_agent_uses_both_servers_in_one_run() {
+    let programs = ["mcp-server-everything", "mcp-server-filesystem"];
+    if !programs.iter().all(|program| installed("an_agent_uses_both_servers_in_one_run", program)) {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let files = command(programs[1], &[folder.path().to_str().unwrap()]);
+    let config = [
+        ("demo".into(), command(programs[0], &["stdio"])),
+        ("files".into(), ServerConfig { allow: vec!["write_file".into()], ..files }),
+    ];
+    let servers = Servers::start(&config.into()).await.unwrap();
+    let agent = Agent::new("scripted").with_tools(servers.tools(str::to_owned, 10_000));
+
+    let path = folder.path().join("sum.txt");
+    let model = ScriptedModel::new([
+        calls([("demo__get-sum", json!({"a": 2, "b": 40}))]),
+        calls([("files__write_file", json!({"path": path, "content": "42"}))]),
+        Response::says("Saved."),
+    ]);
+    let report =
+        Interpreter::parallel(model).run(agent.run("Add 2 and 40, and save it."), ()).await;
+    servers.stop().await;
+    assert!(format!("{:?}", report.trace).contains("The sum of 2 and 40 is 42"));
+    assert_eq!(report.outcome.into_result().as_deref(), Ok("Saved."));
+    assert_eq!(fs::read_to_string(path).unwrap(), "42");
 }

@@ -31,7 +31,10 @@ impl Folder {
             let enter = || openat(&folder, name, PASS, Mode::empty());
             folder = match enter() {
                 Err(Errno::NOENT) if create => {
-                    mkdirat(&folder, name, Mode::from_raw_mode(0o777)).and_then(|()| enter())?
+                    match mkdirat(&folder, name, Mode::from_raw_mode(0o777)) {
+                        Ok(()) | Err(Errno::EXIST) => enter()?,
+                        Err(error) => return Err(error.into()),
+                    }
                 }
                 entered => entered?,
             };

@@ -36,8 +36,8 @@ impl Files {
         V: FnMut(&Path) + Send,
     {
         start.symlink_metadata().map_err(|error| self.failure(start, &error))?;
-        if let Some(folder) = start.ancestors().find(|folder| has_endless_rules(folder)) {
-            let rules = self.name(&folder.join(".gitignore"));
+        if let Some(rules) = start.ancestors().find_map(endless_rules) {
+            let rules = self.name(&rules);
             return Err(ToolError::failed(format!("{rules} is not a regular file")));
         }
         let hidden = self.layout.views.iter().filter(|(_, view)| **view == View::Hidden);
@@ -53,7 +53,7 @@ impl Files {
         walk.parents(in_repository).require_git(in_repository).filter_entry(move |entry| {
             entry.file_name() != ".git"
                 && !hidden.iter().any(|path| path == entry.path())
-                && !(is_folder(entry) && has_endless_rules(entry.path()))
+                && !(is_folder(entry) && endless_rules(entry.path()).is_some())
         });
         walk.build_parallel().run(|| {
             let mut visit = visitor();
@@ -72,7 +72,8 @@ fn is_folder(entry: &DirEntry) -> bool {
     entry.file_type().is_some_and(|kind| kind.is_dir())
 }
 
-/// Whether `.gitignore` is a pipe or a device, whose reader would never finish.
-fn has_endless_rules(folder: &Path) -> bool {
-    folder.join(".gitignore").metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
+/// A file of ignore rules that is a pipe or a device, whose reader would never finish.
+fn endless_rules(folder: &Path) -> Option<PathBuf> {
+    let mut rules = [".gitignore", ".git/info/exclude"].into_iter().map(|name| folder.join(name));
+    rules.find(|path| path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir()))
 }

@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::layout::{Layout, View, resolve};
+use crate::layout::{Layout, resolve};
 
 const NO_NETWORK: &[&str] = &[
     "network is unreachable",
@@ -70,9 +70,10 @@ fn unwritable(layout: &Layout, line: &str) -> String {
 }
 
 fn is_withheld(layout: &Layout, path: &Path) -> bool {
+    // The sandbox has its own of these, so a file that is missing there is simply missing.
     let own = path.starts_with("/proc") || path.starts_with("/dev");
-    !own && layout.view(path).is_none_or(|view| view == View::Hidden)
-        && path.ancestors().take(2).any(|path| path.exists() && path != "/tmp" && path != "/")
+    let real_folder = path.parent().is_some_and(|up| up.exists() && up != "/tmp" && up != "/");
+    !own && !layout.shows(path) && (path.exists() || real_folder)
 }
 
 fn paths(line: &str) -> impl Iterator<Item = PathBuf> {

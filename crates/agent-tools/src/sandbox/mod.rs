@@ -58,6 +58,11 @@ impl Sandbox {
         mut layout: Layout,
         variables: &mut Variables,
     ) -> io::Result<Self> {
+        let network = command.network.unwrap_or(place.network);
+        if !network {
+            // A test's requests to its own server would go to a proxy that can't be reached.
+            variables.retain(|name, _| !name.to_string_lossy().to_uppercase().ends_with("_PROXY"));
+        }
         let mut plan = Plan::new(place.temp.as_deref())?;
         system::show(&mut layout, variables);
         home::furnish(place, &mut layout, &mut plan, variables)?;
@@ -67,7 +72,7 @@ impl Sandbox {
             socket_folders: granted.filter(|path| layout.is_writable(path)).collect(),
             layout,
             plan,
-            network: command.network.unwrap_or(place.network),
+            network,
             has_input: command.stdin.is_some(),
         })
     }

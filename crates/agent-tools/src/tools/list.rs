@@ -1,6 +1,7 @@
 //! `list_files`: every path if they fit, and otherwise the shape of the tree.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use agent_op::ToolError;
@@ -87,7 +88,7 @@ fn rows(paths: &[PathBuf]) -> Rows<'_> {
             rows.insert(folder, Some(paths.len()));
             closed.push((folder, Contents::of(folder, paths.into_iter())));
         }
-        closed.sort_by_key(|(folder, contents)| std::cmp::Reverse((contents.len(), *folder)));
+        closed.sort_by_key(|(folder, contents)| Reverse((contents.len(), *folder)));
     }
     rows
 }
@@ -96,7 +97,7 @@ fn rows(paths: &[PathBuf]) -> Rows<'_> {
 #[derive(Default)]
 struct Contents<'a> {
     files: Vec<&'a Path>,
-    folders: std::collections::HashMap<&'a Path, Vec<&'a Path>>,
+    folders: HashMap<&'a Path, Vec<&'a Path>>,
 }
 
 impl<'a> Contents<'a> {

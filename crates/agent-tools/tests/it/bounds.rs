@@ -1,8 +1,6 @@
 //! What the file tools may reach, and the policies of all the tools.
 
 use std::fs;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use agent_op::Effect::{ReadOnly, Repeatable, Unrepeatable};
 use agent_tools::{Place, probe};
@@ -48,6 +46,9 @@ async fn no_path_or_link_leads_out() {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_link_swapped_in_during_a_call_leads_nowhere() {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicBool, Ordering};
+
     use rustix::fs::{CWD, RenameFlags, renameat_with};
 
     let fixture = Fixture::new();
@@ -104,15 +105,15 @@ async fn grants_protection_and_hiding_apply_to_the_file_tools() {
 }
 
 #[tokio::test]
-async fn a_working_folder_that_is_missing_or_outside_is_an_error() {
+async fn a_working_folder_may_be_remade_but_may_not_be_outside() {
     let mut fixture = Fixture::new();
-    for (workdir, expected) in
-        [("nowhere", "is missing"), ("../outside", "is outside the workspace")]
-    {
-        fixture.place.workdir = workdir.into();
-        assert_has(&fixture.call("list_files", json!({})).await.unwrap_err(), expected);
-        assert_has(&fixture.call("shell", json!({"command": "ls"})).await.unwrap_err(), expected);
-    }
+    let ls = json!({"command": "ls"});
+    fixture.place.workdir = "../outside".into();
+    assert_has(&fixture.call("shell", ls.clone()).await.unwrap_err(), "is outside the workspace");
+    fixture.place.workdir = "removed".into();
+    assert_has(&fixture.call("shell", ls.clone()).await.unwrap_err(), "is missing");
+    fixture.call("write_file", json!({"path": "f", "content": ""})).await.unwrap();
+    assert_eq!(fixture.call("shell", ls).await.unwrap(), "f\n");
 }
 
 #[test]

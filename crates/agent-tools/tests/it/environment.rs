@@ -51,6 +51,17 @@ async fn the_owners_variables_cannot_be_read_from_the_sandbox() {
     assert!(seen.contains("PATH=") && !seen.contains(KEY));
 }
 
+#[tokio::test]
+async fn a_proxy_is_named_only_when_it_can_be_reached() {
+    let Some(fixture) = Fixture::sandboxed() else { return };
+    if !is_rerun() {
+        return passes(rerun().env("http_proxy", "http://me:hush@proxy.example"));
+    }
+    let show = Command::new("printf %s $http_proxy");
+    assert_eq!(fixture.run(show.clone()).await.text, "");
+    assert_eq!(fixture.run(show.network(true)).await.text, "http://proxy.example");
+}
+
 /// Reruns the test with a home folder that holds these files.
 fn rerun_with_home(fixture: &Fixture, files: &[(&str, &str)]) {
     let home = fixture.top.join("home");

@@ -48,7 +48,8 @@ async fn protected_and_hidden_paths_cannot_be_changed_or_moved_away() {
     }
     fixture.link("linked", "real");
     fixture.place.protected = [".git", "deep/er/rules", "linked", "absent"].map(Into::into).into();
-    fixture.place.hidden = vec![fixture.path("data/runs")];
+    fixture.place.hidden = vec![fixture.path("runs")];
+    fixture.link("runs", "data/runs");
     for line in [
         "echo x >.git/config",
         "touch .git/hook",
@@ -62,6 +63,7 @@ async fn protected_and_hidden_paths_cannot_be_changed_or_moved_away() {
         "cat data/runs/journal",
         "touch data/runs/new",
         "mv data other",
+        "rm runs",
     ] {
         assert!(!fixture.sh(line).await.success(), "{line}");
     }
