@@ -2,7 +2,7 @@
 
 use xshell::{Shell, cmd};
 
-use crate::layers;
+use crate::{conformance, layers};
 
 pub(crate) fn run(sh: &Shell) -> anyhow::Result<()> {
     cmd!(sh, "cargo fmt --all --check").run()?;
@@ -11,6 +11,7 @@ pub(crate) fn run(sh: &Shell) -> anyhow::Result<()> {
     cmd!(sh, "cargo clippy {all...} --all-targets -- -D warnings").run()?;
     // This runs the doctests too.
     cmd!(sh, "cargo test {all...} --no-fail-fast").env("INSTA_UPDATE", "no").run()?;
+    conformance::run_if_recorded(sh)?;
     cmd!(sh, "cargo doc {all...} --no-deps").env("RUSTDOCFLAGS", "-D warnings").run()?;
     Ok(())
 }

@@ -1,7 +1,9 @@
 //! Development tasks, run as `cargo xtask NAME`.
 
 mod ci;
+mod conformance;
 mod layers;
+mod live;
 
 use std::path::Path;
 
@@ -13,6 +15,10 @@ use xshell::Shell;
 enum Task {
     /// Everything that must pass before a change lands.
     Ci,
+    /// Reads recorded provider responses through the model client, over HTTP.
+    Conformance(conformance::Args),
+    /// Runs a tool call and its follow-up against a real server, in each wire format.
+    Live(live::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -21,5 +27,7 @@ fn main() -> anyhow::Result<()> {
     sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
     match task {
         Task::Ci => ci::run(&sh),
+        Task::Conformance(args) => conformance::run(&sh, &args),
+        Task::Live(args) => live::run(&args),
     }
 }

@@ -112,7 +112,7 @@ pub(crate) static PRESETS: &[Preset] = &[
         base_url: Some("https://api.mistral.ai/v1"),
         domains: &["mistral.ai"],
         key_variable: "MISTRAL_API_KEY",
-        default_model: Some("mistral-medium-latest"),
+        default_model: Some("mistral-medium-3-5"),
         max_output_tokens: 16_384,
         dialect: Dialect::Mistral,
         ..CHAT

@@ -91,8 +91,7 @@ impl<'a> Reader<'a> {
             Ok(()) => Ok(self.draft),
             Err(fault) => {
                 // Some servers count as they go, so a count is final only if the server had done.
-                let counted = matches!(fault, Fault::Rejected(_)) || self.draft.ended;
-                let usage = self.draft.usage.filter(|_| counted);
+                let usage = self.draft.usage.filter(|_| self.draft.ended);
                 Err(Failed { fault, begun: self.draft.begun, usage })
             }
         }

@@ -39,6 +39,9 @@ pub(crate) struct Route {
     pub(crate) server: &'static Preset,
     /// Whether the URL shows that it is, and not some server that imitates it.
     pub(crate) hosted: bool,
+    /// Whether Mistral's rules for ids and for the order of turns apply. They are its tokenizer's,
+    /// so they follow its models to other servers.
+    pub(crate) mistral: bool,
     /// The model's name as its server knows it.
     pub(crate) name: String,
     pub(crate) parameters: Map<String, Value>,
@@ -96,6 +99,7 @@ impl Route {
             wire: preset.wire,
             server,
             hosted: host.is_some(),
+            mistral: server.dialect == Dialect::Mistral || name.to_lowercase().contains("stral"),
             name: name.to_owned(),
             parameters,
             origin,
@@ -175,4 +179,70 @@ fn headers(wire: Wire, dialect: Dialect, key: Option<&str>) -> Option<HeaderMap>
 
 fn bearer(key: &str) -> (&'static str, String) {
     ("authorization", format!("Bearer {key}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Client;
+
+    /// Every key is set, to the name of its variable.
+    fn route(model: &str, base_url: &str, unset: &str) -> Route {
+        let variable =
+            |name: &str| (name.ends_with("KEY") && name != unset).then(|| name.to_owned());
+        let builder = Client::builder().variables(variable).base_url(model, base_url);
+        Route::resolve(&model.into(), &builder.settings).unwrap()
+    }
+
+    #[test]
+    fn a_providers_server_gets_no_other_providers_key() {
+        let azure = "https://mine.openai.azure.com/openai/v1";
+        for (model, base_url, unset, header, value) in [
+            ("anthropic:m", "https://api.anthropic.com", "", "x-api-key", "ANTHROPIC_API_KEY"),
+            (
+                "anthropic:m",
+                "https://api.deepseek.com/anthropic",
+                "",
+                "x-api-key",
+                "DEEPSEEK_API_KEY",
+            ),
+            (
+                "openai:m",
+                "https://OpenRouter.ai/api/v1",
+                "",
+                "authorization",
+                "Bearer OPENROUTER_API_KEY",
+            ),
+            ("openai:m", azure, "", "api-key", "AZURE_OPENAI_API_KEY"),
+            (
+                "chat:m",
+                "https://api.groq.com/openai/v1",
+                "",
+                "authorization",
+                "Bearer BELAY_API_KEY",
+            ),
+            (
+                "chat:m",
+                "https://api.groq.com/openai/v1",
+                "BELAY_API_KEY",
+                "authorization",
+                "Bearer GROQ_API_KEY",
+            ),
+            ("chat:m", "https://notgroq.com/v1", "BELAY_API_KEY", "authorization", ""),
+            ("chat:m", "https://api.groq.com.example/v1", "BELAY_API_KEY", "authorization", ""),
+        ] {
+            let headers = route(model, base_url, unset).headers().unwrap();
+            let keys = headers.iter().filter(|(_, value)| value.is_sensitive());
+            let keys: Vec<_> =
+                keys.map(|(name, it)| (name.as_str(), it.to_str().unwrap())).collect();
+            assert_eq!(keys, Vec::from_iter((!value.is_empty()).then_some((header, value))));
+        }
+    }
+
+    #[test]
+    fn a_known_server_is_spoken_to_in_its_own_dialect() {
+        let cap_field = |url| Wire::Chat.cap_field(&route("chat:m", url, ""));
+        assert_eq!(cap_field("https://api.openai.com/v1"), "max_completion_tokens");
+        assert_eq!(cap_field("https://api.mistral.ai/v1"), "max_tokens");
+    }
 }

@@ -69,6 +69,11 @@ impl<'a> Draft<'a> {
         to.push_str(text);
     }
 
+    /// Counts a new part as a token's worth, so that a stream of empty ones meets the cap too.
+    pub(crate) fn count_part(&mut self) {
+        self.written += super::BYTES_PER_TOKEN;
+    }
+
     /// `answered` is the fingerprint of the prompt, and `conversation` its encoding.
     pub(crate) fn into_response(
         self,

@@ -99,7 +99,7 @@ impl<'a> Writer<'a> {
             (Wire::Anthropic, _) => id.chars().all(is_name_char),
             (Wire::Responses, _) => id.len() <= 64,
             (_, Dialect::OpenAi | Dialect::Azure) => id.len() <= 40,
-            (_, Dialect::Mistral) => {
+            _ if self.route.mistral => {
                 id.len() == SHORT_ID && id.chars().all(|c| c.is_ascii_alphanumeric())
             }
             _ => true,

@@ -1,9 +1,9 @@
 //! Anthropic replies.
 
 use agent_op::StopReason;
-use serde::Deserialize;
-use serde_json::Value;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use crate::fault::{Fault, Rejection};
 use crate::reply::{Call, Counts, Draft, Fields, Part};
@@ -21,13 +21,31 @@ pub(in crate::wire) struct Blocks {
 #[derive(Default)]
 struct Block {
     index: Option<u64>,
-    kind: String,
+    kind: Kind,
     /// The text, the thinking, or a call's streamed input.
     body: String,
     /// The signature of thinking, or the data of redacted thinking.
     seal: String,
     /// Its arguments are those that the block began with.
     call: Call,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Kind {
+    Text,
+    ToolUse,
+    Thinking,
+    RedactedThinking,
+    #[default]
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Deserialize)]
+struct Typed {
+    #[serde(rename = "type")]
+    kind: Kind,
 }
 
 /// All but the type stays unread at first: an unknown event may use these names for anything.
@@ -46,8 +64,7 @@ struct Event<'a> {
 /// A block, the start of one, or an addition to one.
 #[derive(Deserialize)]
 struct Content<'a> {
-    #[serde(borrow, rename = "type")]
-    kind: Option<Text<'a>>,
+    #[serde(borrow)]
     text: Option<Text<'a>>,
     thinking: Option<Text<'a>>,
     signature: Option<Text<'a>>,
@@ -62,7 +79,7 @@ struct Content<'a> {
 #[derive(Deserialize)]
 struct Message<'a> {
     #[serde(borrow)]
-    content: Option<Vec<Content<'a>>>,
+    content: Option<Vec<&'a RawValue>>,
     stop_reason: Option<Text<'a>>,
     #[serde(default)]
     stop_details: Value,
@@ -81,10 +98,13 @@ impl Decoder for Blocks {
                 let block = self.blocks.iter_mut().rfind(|block| block.index == index);
                 let unopened =
                     || Fault::Broken("a block was continued, but never begun".to_owned());
-                block.ok_or_else(unopened)?.add(&parse(event.delta)?, draft);
+                let block = block.ok_or_else(unopened)?;
+                if block.kind != Kind::Unknown {
+                    block.add(&parse(event.delta)?, draft);
+                }
             }
             "content_block_start" => {
-                self.open(parse(event.index)?, parse(event.content_block)?, draft)?;
+                self.open(parse(event.index)?, event.content_block, draft)?;
             }
             "message_start" => {
                 self.counts = parse::<Message<'_>>(event.message)?.usage.unwrap_or_default();
@@ -105,7 +125,7 @@ impl Decoder for Blocks {
     fn whole(&mut self, body: &str, draft: &mut Draft<'_>) -> Result<(), Fault> {
         let mut message: Message<'_> = parse_whole(body)?;
         for content in message.content.take().ok_or_else(|| no_reply(body))? {
-            self.open(None, content, draft)?;
+            self.open(None, Some(content), draft)?;
         }
         self.close(message, draft);
         draft.ended = true;
@@ -125,16 +145,18 @@ impl Blocks {
     fn open(
         &mut self,
         index: Option<u64>,
-        content: Content<'_>,
+        start: Option<&RawValue>,
         draft: &mut Draft<'_>,
     ) -> Result<(), Fault> {
-        let mut block = Block { index, kind: or_empty(&content.kind).into(), ..Block::default() };
-        block.add(&content, draft);
-        block.call.arguments = arguments(content.input)?.into_owned();
-        block.call.id = content.id.unwrap_or_default();
-        block.call.name = content.name.unwrap_or_default();
-        // A block counts for something, or a stream of empty ones could grow without bound.
-        draft.written += 16;
+        let mut block = Block { index, kind: parse::<Typed>(start)?.kind, ..Block::default() };
+        if block.kind != Kind::Unknown {
+            let content = parse(start)?;
+            block.add(&content, draft);
+            block.call.arguments = arguments(content.input)?.into_owned();
+            block.call.id = content.id.unwrap_or_default();
+            block.call.name = content.name.unwrap_or_default();
+        }
+        draft.count_part();
         self.blocks.push(block);
         Ok(())
     }
@@ -160,9 +182,9 @@ impl Blocks {
 
 impl Block {
     fn add(&mut self, content: &Content<'_>, draft: &mut Draft<'_>) {
-        match self.kind.as_str() {
-            "text" => draft.show(&mut self.body, or_empty(&content.text)),
-            "tool_use" => draft.write(&mut self.body, or_empty(&content.partial_json)),
+        match self.kind {
+            Kind::Text => draft.show(&mut self.body, or_empty(&content.text)),
+            Kind::ToolUse => draft.write(&mut self.body, or_empty(&content.partial_json)),
             _ => draft.write(&mut self.body, or_empty(&content.thinking)),
         }
         self.seal.extend([or_empty(&content.signature), or_empty(&content.data)]);
@@ -170,19 +192,19 @@ impl Block {
 
     fn into_part(self) -> Option<Part> {
         let Self { kind, body, seal, call, .. } = self;
-        let (thinking, signature, data) = match kind.as_str() {
-            "text" => return Some(Part::Text(body, Fields::new())),
-            "tool_use" if body.is_empty() => return Some(Part::Call(call)),
-            "tool_use" => return Some(Part::Call(Call { arguments: body, ..call })),
-            "thinking" => (Some(body.into()), Some(seal.into()), None),
-            "redacted_thinking" => (None, None, Some(seal.into())),
-            _ => return None,
+        let (thinking, signature, data) = match kind {
+            Kind::Text => return Some(Part::Text(body, Fields::new())),
+            Kind::ToolUse if body.is_empty() => return Some(Part::Call(call)),
+            Kind::ToolUse => return Some(Part::Call(Call { arguments: body, ..call })),
+            Kind::Thinking => (Some(body.into()), Some(seal.into()), None),
+            Kind::RedactedThinking => (None, None, Some(seal.into())),
+            Kind::Unknown => return None,
         };
         Some(Part::Reasoning(present([
             ("data", data),
             ("signature", signature),
             ("thinking", thinking),
-            ("type", Some(kind.into())),
+            ("type", Some(json!(kind))),
         ])))
     }
 }

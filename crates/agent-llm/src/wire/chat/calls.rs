@@ -12,9 +12,6 @@ use crate::reply::{Call, Draft};
 use crate::request::is_object;
 use crate::wire::{Text, arguments, or_empty};
 
-/// The most calls in one reply.
-const MAX_CALLS: usize = 4096;
-
 /// Each with the index that it was opened under.
 #[derive(Default)]
 pub(super) struct Calls(Vec<(Option<i64>, Call)>);
@@ -57,10 +54,8 @@ impl Calls {
         let at = match current.filter(|at| continues(&self.0[*at].1, id, name, &more)) {
             Some(at) => at,
             None if id.is_empty() && name.is_empty() && more.is_empty() => return Ok(()),
-            None if self.0.len() == MAX_CALLS => {
-                return Err(Fault::TooLong(format!("{MAX_CALLS} tool calls")));
-            }
             None => {
+                draft.count_part();
                 self.0.push((piece.index, Call::default()));
                 self.0.len() - 1
             }

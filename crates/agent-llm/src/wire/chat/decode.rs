@@ -88,9 +88,12 @@ impl Decoder for Choice {
 
 impl Choice {
     fn chunk(&mut self, chunk: Chunk<'_>, json: &str, draft: &mut Draft<'_>) -> Result<(), Fault> {
-        // Usage may come more than once, and with an error. The last is right.
-        draft.usage = chunk.usage.and_then(|counts| counts.inclusive()).or(draft.usage);
+        // Usage may come more than once. The last is right.
+        let usage = chunk.usage.and_then(|counts| counts.inclusive());
+        draft.usage = usage.or(draft.usage);
         if chunk.error.is_some() || or_empty(&chunk.object) == "error" {
+            // A count that comes with the error is the final one.
+            (draft.usage, draft.ended) = (usage, true);
             return Err(Rejection::of_body(json).into());
         }
         let Some(choice) = chunk.choices.into_iter().flatten().next() else { return Ok(()) };
@@ -132,7 +135,7 @@ impl Choice {
             draft.write(reasoning.content.get_or_insert_default(), &text);
         }
         for detail in delta.reasoning_details.into_iter().flatten() {
-            reasoning.add_detail(detail);
+            reasoning.add_detail(detail, draft);
         }
         reasoning.signature = delta.extra_content.or(reasoning.signature.take());
         for call in delta.tool_calls.into_iter().flatten() {

@@ -51,7 +51,7 @@ pub(in crate::wire) fn message(out: &mut Writer<'_>, message: &Message, before: 
     match message {
         Message::User { text, images } => {
             // Mistral refuses a user's message straight after a tool's.
-            if out.route.server.dialect == Dialect::Mistral && out.cursor.role == Some(Role::Tool) {
+            if out.route.mistral && out.cursor.role == Some(Role::Tool) {
                 out.item(Role::Assistant).raw(r#"{"role":"assistant","content":"Noted."}"#);
             }
             out.item(Role::User).raw(r#"{"role":"user","content":"#);

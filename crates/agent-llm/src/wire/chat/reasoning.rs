@@ -28,7 +28,9 @@ impl Reasoning {
     }
 
     /// Fragments of one type and index are one block, until it is signed. Encrypted ones are whole.
-    pub(super) fn add_detail(&mut self, fragment: Fields) {
+    pub(super) fn add_detail(&mut self, fragment: Fields, draft: &mut Draft<'_>) {
+        let words = ["text", "summary"].iter().filter_map(|name| fragment.get(*name)?.as_str());
+        draft.written += words.map(str::len).sum::<usize>();
         let said =
             |block: &Fields, name| block.get(name).is_some_and(|it| !it.is_null() && it != "");
         let continues = |block: &&mut Fields| {
@@ -37,6 +39,7 @@ impl Reasoning {
                 && !(said(block, "signature") && said(&fragment, "text"))
         };
         let Some(block) = self.details.last_mut().filter(continues) else {
+            draft.count_part();
             return self.details.push(fragment);
         };
         for (name, value) in fragment {

@@ -73,6 +73,7 @@ impl Decoder for Items {
             }
             "output_item.added" => self.open = event.item.map(ToOwned::to_owned),
             "output_item.done" => {
+                draft.count_part();
                 self.open = None;
                 self.done.extend(event.item.map(ToOwned::to_owned));
             }
