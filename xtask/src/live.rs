@@ -23,6 +23,9 @@ pub(crate) struct Args {
     /// The providers to speak as. The key for all of them is BELAY_API_KEY.
     #[arg(long, value_delimiter = ',', default_value = "chat,openai,anthropic")]
     providers: Vec<String>,
+    /// Sent if given. A small model needs 0 to be dependable; some hosted ones refuse any.
+    #[arg(long)]
+    temperature: Option<f64>,
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -31,8 +34,11 @@ pub(crate) async fn run(args: &Args) -> anyhow::Result<()> {
     let mut failed = Vec::new();
     for provider in &args.providers {
         let model = format!("{provider}:{}", args.model);
-        let client =
-            Client::builder().base_url(&model, &args.base_url).key(&model, &key).build()?;
+        let mut builder = Client::builder().base_url(&model, &args.base_url).key(&model, &key);
+        if let Some(temperature) = args.temperature {
+            builder = builder.parameter(&model, "temperature", temperature.into());
+        }
+        let client = builder.build()?;
         println!("{}", client.check(&*model)?.url);
         if let Err(error) = converse(&client, &model).await {
             println!("  FAILED: {error:#}");

@@ -40,7 +40,8 @@ const AUTH: &[&str] = &[
     "permission_error",
     "valid api key",
 ];
-const UNKNOWN_MODEL: &[&str] = &["invalid_model", "model_not_found", "not a valid model"];
+const UNKNOWN_MODEL: &[&str] =
+    &["invalid_model", "model_not_found", "no endpoints found", "not a valid model"];
 const FILTERED: &[&str] = &["content_filter", "content_policy_violation"];
 const RATE_LIMIT: &[&str] = &["rate_limit", "slow_down"];
 const INVALID: &[&str] = &["invalid_prompt", "invalid_request"];
@@ -128,6 +129,8 @@ impl Rejection {
             Some(402) => Quota,
             Some(413) => ContextOverflow,
             _ if says(QUOTA) => Quota,
+            // More than a whole minute's allowance of tokens: only a shorter prompt can pass.
+            Some(429) if says(&["request too large"]) => ContextOverflow,
             Some(429) => RateLimit,
             _ if says(OVERFLOW) => ContextOverflow,
             _ if says(MISFIRE) => BrokenStream,

@@ -52,6 +52,7 @@ async fn rejections_are_classed_by_what_would_help() {
         (400, overflow, ContextOverflow, false),
         (400, coded("context_length_exceeded"), ContextOverflow, false),
         (500, error("exceed_context_size_error", "Sorry"), ContextOverflow, false),
+        (429, error("tokens", "Sorry. Request too large for m"), ContextOverflow, false),
         (413, error("request_too_large", "Sorry"), ContextOverflow, false),
         (404, error("not_found_error", "Sorry, model: m"), UnknownModel, false),
         (400, coded("content_filter"), Refusal, false),

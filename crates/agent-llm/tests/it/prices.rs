@@ -53,6 +53,13 @@ fn costs_agree_with_the_tables_own_on_both_sides_of_each_tier() {
 }
 
 #[test]
+fn a_name_that_was_not_built_in_gets_the_same_answer_from_the_table() {
+    let built_in = describe(Client::builder(), "anthropic:claude-sonnet-4-5");
+    assert_eq!(built_in.price.as_ref().unwrap().tiers.len(), 1);
+    assert_eq!(describe(Client::builder(), "anthropic:claude-sonnet-4-5-20250929"), built_in);
+}
+
+#[test]
 fn a_familiar_name_on_an_unfamiliar_server_has_no_price() {
     let at = |url| describe(Client::builder().base_url("chat", url), "chat:gpt-5").price;
     assert!(at("https://api.openai.com/v1").is_some());
