@@ -1,6 +1,7 @@
 //! Making untrusted text safe to show.
 
 use std::borrow::Cow;
+use std::iter::once;
 
 /// `text`, with nothing left in it that a terminal would obey.
 ///
@@ -27,6 +28,21 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         }
     }
     Cow::Owned(shown)
+}
+
+/// The start of `text`, [`printable`] and on one line of at most `characters`, for a table or a title.
+///
+/// ```
+/// assert_eq!(agent_report::one_line("Fix the\n\tparser, please", 15), "Fix the parser…");
+/// ```
+pub fn one_line(text: &str, characters: usize) -> String {
+    let words = text.split_whitespace().flat_map(|word| once(' ').chain(word.chars())).skip(1);
+    let start: String = words.take(characters.saturating_add(1)).collect();
+    let line = printable(&start);
+    match line.chars().nth(characters) {
+        None => line.into_owned(),
+        Some(_) => line.chars().take(characters.saturating_sub(1)).chain(once('…')).collect(),
+    }
 }
 
 fn is_unsafe(character: char) -> bool {

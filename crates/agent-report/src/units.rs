@@ -1,0 +1,31 @@
+//! Times, counts and money, as people read them.
+
+use std::time::Duration;
+
+use agent_op::Spend;
+
+pub(crate) fn duration(duration: Duration) -> String {
+    match duration.as_secs() {
+        0 => format!("{}ms", duration.as_millis()),
+        1..60 => format!("{:.1}s", duration.as_secs_f64()),
+        seconds @ 60..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+pub(crate) fn count(count: u64) -> String {
+    match count {
+        0..1000 => count.to_string(),
+        1000..999_950 => format!("{:.1}k", count as f64 / 1e3),
+        _ => format!("{:.1}M", count as f64 / 1e6),
+    }
+}
+
+/// An estimate is marked as an upper bound.
+pub(crate) fn cost(spend: &Spend) -> String {
+    format!("{}{}", if spend.estimated { "≤ " } else { "" }, spend.cost)
+}
+
+pub(crate) fn tokens(spend: &Spend) -> String {
+    format!("{} in, {} out", count(spend.input_tokens), count(spend.output_tokens))
+}
