@@ -30,6 +30,9 @@ pub enum StoreError {
     /// Several ids start with `prefix`; `examples` holds a few.
     #[error("{prefix:?} could mean {}; give more of the id", examples.join(" or "))]
     Ambiguous { prefix: String, examples: Vec<String> },
+    /// A run with this id has been made before.
+    #[error("run {0} exists already")]
+    Exists(RunId),
     /// The run has a living owner.
     #[error("run {0} is still running; wait for it, or stop it")]
     Owned(RunId),

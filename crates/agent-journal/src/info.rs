@@ -1,6 +1,7 @@
 //! What a store knows about a run, apart from its records.
 
 use std::fmt;
+use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, SystemTime};
 
 use agent_op::Spend;
@@ -15,10 +16,27 @@ use crate::json;
 /// A run's whole id: twelve hexadecimal digits. [`Store::find`](crate::Store::find) gives one for
 /// what a person typed.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(transparent)]
+#[serde(try_from = "String")]
 pub struct RunId(pub(crate) String);
 
+impl TryFrom<String> for RunId {
+    type Error = StoreError;
+
+    fn try_from(id: String) -> Result<Self> {
+        match id.len() == 12 && id.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')) {
+            true => Ok(Self(id)),
+            false => Err(StoreError::NoSuchRun(id)),
+        }
+    }
+}
+
 impl RunId {
+    /// A new id, for [`Store::create_as`](crate::Store::create_as).
+    pub fn random() -> Self {
+        // The standard library seeds its hashers from the system's randomness.
+        Self(format!("{:012x}", RandomState::new().hash_one(()) >> 16))
+    }
+
     /// The id as text, which is safe in a file name or a branch name.
     pub fn as_str(&self) -> &str {
         &self.0
@@ -31,7 +49,7 @@ impl fmt::Display for RunId {
     }
 }
 
-/// What is fixed when a run is made.
+/// What a run is made with.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NewRun {
     /// Which program runs it, such as `code`.

@@ -7,6 +7,7 @@ use agent_op::Spend;
 use async_trait::async_trait;
 use rusqlite::Connection;
 use serde::Serialize;
+use serde_json::Value;
 
 use crate::codec::Encoder;
 use crate::database::{self, Survives};
@@ -74,6 +75,15 @@ impl Run {
     /// Outside a tokio runtime.
     pub fn listen(&mut self, handle: &Handle) -> Result<()> {
         self.inbox.listen(handle)
+    }
+
+    /// Replaces the run's [setup](Store::setup), as when its budget is raised.
+    pub fn set_setup(&mut self, setup: &Value) -> Result<()> {
+        let row = (self.encoder.encode(setup)?, self.number.0);
+        self.store.write(Survives::Crash, |database| {
+            database.execute("UPDATE setups SET setup = ? WHERE run = ?", row)?;
+            Ok(())
+        })
     }
 
     /// Gives the run up, to be resumed. Listings show `status` and `result` until it is.
@@ -159,5 +169,53 @@ impl Journal for Run {
 impl fmt::Debug for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Run").field(self.id()).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use agent_interp::testing::ScriptedModel;
+    use agent_interp::{Interpreter, Outcome};
+    use agent_op::{Effect, Op, attempt, effect, program};
+
+    use crate::{NewRun, Store};
+
+    /// Does 50 things that must not be repeated, each with a large result.
+    fn fifty_effects(done: &Arc<AtomicUsize>) -> Op<(), ()> {
+        let done = Arc::clone(done);
+        program(|mut cx| async move {
+            for _ in 0..50 {
+                let done = Arc::clone(&done);
+                let act = effect("act", Effect::Unrepeatable, move |_| {
+                    done.fetch_add(1, Ordering::Relaxed);
+                    let mut random = fastrand::Rng::with_seed(0);
+                    async move { Ok((0..4000).map(|_| random.alphanumeric()).collect::<String>()) }
+                });
+                let _ = cx.run(attempt(act)).await;
+            }
+        })
+    }
+
+    #[tokio::test]
+    async fn a_full_disk_stops_the_run_and_it_goes_on_when_there_is_room() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(&folder).unwrap();
+        let allow_pages =
+            |n: u32| store.database().pragma_update(None, "max_page_count", n).unwrap();
+        let (interpreter, done) = (Interpreter::parallel(ScriptedModel::new([])), Arc::default());
+        let mut run = store.create(NewRun::new("", "")).unwrap();
+
+        allow_pages(20);
+        let report = interpreter.run_journaled(fifty_effects(&done), (), &mut run).await;
+        assert!(report.outcome.into_result().unwrap_err().to_string().contains("is full"));
+        let starts_recorded = store.records(run.id()).unwrap().len() - 1;
+        assert_eq!(done.load(Ordering::Relaxed), starts_recorded);
+
+        allow_pages(1000);
+        let report = interpreter.run_journaled(fifty_effects(&done), (), &mut run).await;
+        assert_eq!((report.outcome, done.load(Ordering::Relaxed)), (Outcome::Done(()), 50));
     }
 }

@@ -41,7 +41,13 @@ impl Store {
 
     /// Makes a run, and owns it.
     pub fn create(&self, new: NewRun) -> Result<Run> {
-        self.create_from(new, &[])
+        self.create_from(&RunId::random(), new, &[], Survives::Crash)
+    }
+
+    /// Makes a run under an id that the caller has already noted elsewhere, so that no crash makes
+    /// it twice. It survives a power cut. If the id is taken, it gives [`StoreError::Exists`].
+    pub fn create_as(&self, id: &RunId, new: NewRun) -> Result<Run> {
+        self.create_from(id, new, &[], Survives::PowerCut)
     }
 
     /// Makes a run that goes on from `parent`'s latest checkpoint of this name, and owns it.
@@ -56,22 +62,32 @@ impl Store {
             let (run, name) = (parent.clone(), checkpoint.to_owned());
             return Err(StoreError::NoSuchCheckpoint { run, name, known });
         };
-        self.create_from(NewRun { parent: Some(parent.clone()), ..new }, past)
+        let new = NewRun { parent: Some(parent.clone()), ..new };
+        self.create_from(&RunId::random(), new, past, Survives::Crash)
     }
 
-    fn create_from(&self, new: NewRun, past: &[Record]) -> Result<Run> {
+    fn create_from(
+        &self,
+        id: &RunId,
+        new: NewRun,
+        past: &[Record],
+        survives: Survives,
+    ) -> Result<Run> {
         let mut encoder = Encoder::default();
         let setup = encoder.encode(&new.setup)?;
         let bodies =
             past.iter().map(|record| encoder.encode(record)).collect::<Result<Vec<_>>>()?;
         let spend = json::to_bytes(&past.iter().fold(Spend::default(), records::add_spend))?;
-        let (id, ownership) = self.write(Survives::Crash, |database| {
-            let id = RunId(database.query_row(
+        let ownership = self.write(survives, |database| {
+            let parent = new.parent.as_ref().map(RunId::as_str);
+            let inserted = database.execute(
                 "INSERT INTO runs (id, kind, parent, created, updated, spend)
-                 VALUES (lower(hex(randomblob(6))), ?1, ?2, ?3, ?3, ?4) RETURNING id",
-                (&new.kind, new.parent.as_ref().map(RunId::as_str), now_in_millis(), spend),
-                |row| row.get(0),
-            )?);
+                 VALUES (?1, ?2, ?3, ?4, ?4, ?5) ON CONFLICT (id) DO NOTHING",
+                (id.as_str(), &new.kind, parent, now_in_millis(), spend),
+            )?;
+            if inserted == 0 {
+                return Err(StoreError::Exists(id.clone()));
+            }
             let number = Number(database.last_insert_rowid());
             database
                 .execute("INSERT INTO setups VALUES (?, ?, ?)", (number.0, &new.task, setup))?;
@@ -79,16 +95,13 @@ impl Store {
                 records::insert(database, number, position, body)?;
             }
             // Before the commit, so that nobody ever sees the run without its owner.
-            let ownership = self.0.owners.claim(&id)?;
-            Ok((id, ownership))
+            self.0.owners.claim(id)
         })?;
-        Run::new(self.clone(), &id, ownership)
+        Run::new(self.clone(), id, ownership)
     }
 
     /// Becomes the owner of a run, unless it has a living one: see [`StoreError::Owned`].
     pub fn claim(&self, id: &RunId) -> Result<Run> {
-        // An id may have been deserialized from anywhere, and is about to name a file.
-        Number::of(&self.database(), id)?;
         Run::new(self.clone(), id, self.0.owners.claim(id)?)
     }
 
