@@ -70,6 +70,11 @@ impl Interpreter {
         Self { tools, ..self }
     }
 
+    /// The tools that [`tool`](agent_op::tool) finds by name.
+    pub fn tools(&self) -> &Toolbox {
+        &self.tools
+    }
+
     /// Sets each run's budget, at which it is suspended. For a resumed run it is the new total.
     pub fn with_budget(mut self, budget: Budget) -> Self {
         self.ceilings.budget = budget;

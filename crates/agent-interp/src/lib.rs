@@ -22,6 +22,7 @@
 //! no IO. An [`Interpreter`] feeds it what happens in the world, and [`replay`] feeds it a
 //! [`Journal`]. This crate knows nothing of HTTP, files or databases.
 
+mod ambient;
 mod driver;
 mod handle;
 mod interpreter;
@@ -31,6 +32,7 @@ mod report;
 mod store;
 pub mod testing;
 
+pub use ambient::Ambient;
 pub use handle::Handle;
 pub use interpreter::{Interpreter, Live};
 pub use journal::{Divergence, History, Journal, JournalError, MemoryJournal, Record, replay};

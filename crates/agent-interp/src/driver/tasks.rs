@@ -12,7 +12,7 @@ use tracing::Instrument;
 
 use super::spans;
 use crate::machine::{Access, Accessed, Input, StateValue, Work, panic_message};
-use crate::{Interpreter, Live, StateStore};
+use crate::{Ambient, Interpreter, Live, StateStore};
 
 /// How much of a tool's latest progress is kept, in case the call is stopped.
 const KEPT_OUTPUT_BYTES: usize = 4096;
@@ -157,7 +157,7 @@ impl<'a, S: Send + 'static> Tasks<'a, S> {
         output: Option<Arc<Mutex<String>>>,
         future: impl Future<Output = Completion<S>> + Send + 'static,
     ) {
-        let task = self.set.spawn(future);
+        let task = self.set.spawn(Ambient::current().scope(future));
         self.calls.insert(task.id(), call);
         self.running.insert(call, Running { task, policy, output });
     }
