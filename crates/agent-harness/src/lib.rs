@@ -33,7 +33,11 @@
 mod agent;
 mod harness;
 mod lifecycle;
+#[cfg(feature = "recipe")]
+pub mod recipe;
 mod status;
+#[cfg(feature = "recipe")]
+pub mod toml_file;
 
 pub use agent::{Agent, Conversation, SubAgent};
 pub use harness::{
