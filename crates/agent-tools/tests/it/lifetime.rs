@@ -4,9 +4,13 @@ use std::fs::File;
 use std::io::Read;
 use std::os::unix::fs::OpenOptionsExt;
 use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
 
+use agent_op::Sink;
 use agent_tools::{Command, Place};
 use serde_json::json;
+use tokio::sync::Notify;
 
 use crate::fixture::{Fixture, eventually, is_rerun, rerun};
 
@@ -60,11 +64,20 @@ async fn a_command_returns_when_its_shell_exits_and_its_children_are_gone() {
 async fn a_timeout_kills_everything_and_keeps_the_output_so_far() {
     for fixture in Fixture::both() {
         let mut witness = Witness::of(&fixture);
-        let call = fixture.call("shell", json!({"command": format!("{SPAWN} sleep 300")}));
+        let (tools, args) =
+            (fixture.place.tools(), json!({"command": format!("{SPAWN} sleep 300")}));
+        // Output is read only once the timer is set.
+        let heard = Arc::new(Notify::new());
+        let sink = Sink::new({
+            let heard = Arc::clone(&heard);
+            move |_| heard.notify_one()
+        });
+        let call = tools.get("shell").unwrap().call(&args, &sink);
         let pass_time = async {
+            heard.notified().await;
             witness.sees_start(&fixture).await;
             tokio::time::pause();
-            tokio::time::advance(std::time::Duration::from_secs(121)).await;
+            tokio::time::advance(Duration::from_secs(121)).await;
             tokio::time::resume();
         };
         let (text, ()) = tokio::join!(call, pass_time);
@@ -79,8 +92,7 @@ async fn a_timeout_kills_everything_and_keeps_the_output_so_far() {
 #[tokio::test]
 async fn a_command_that_never_stops_printing_still_times_out() {
     let fixture = Fixture::new();
-    let output =
-        fixture.run(Command::new("yes").timeout(std::time::Duration::from_millis(200))).await;
+    let output = fixture.run(Command::new("yes").timeout(Duration::from_millis(200))).await;
     assert!(output.timed_out() && output.text.len() < 24_100);
 }
 
