@@ -2,12 +2,14 @@
 
 mod body;
 
+use std::collections::HashMap;
 use std::error::Error;
 use std::iter;
-use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use reqwest::header::HeaderMap;
+use parking_lot::RwLock;
+use reqwest::header::{HeaderMap, SERVER};
 use reqwest::{Response, redirect, retry};
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, timeout};
@@ -57,14 +59,21 @@ fn open_file_limit() -> Option<usize> {
 pub(crate) struct Http {
     limits: Limits,
     turns: Semaphore,
-    /// By whether the server is on loopback, then by whether it uses TLS. Each is made on first use.
-    pools: [[OnceLock<Result<reqwest::Client, String>>; 2]; 2],
+    /// Each is made on first use.
+    pools: RwLock<HashMap<PoolKind, reqwest::Client>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct PoolKind {
+    loopback: bool,
+    tls: bool,
+    reuse: bool,
 }
 
 impl Http {
     pub(crate) fn new(limits: Limits) -> Self {
         let turns = Semaphore::new(limits.open_calls.clamp(1, Semaphore::MAX_PERMITS));
-        Self { limits, turns, pools: Default::default() }
+        Self { limits, turns, pools: RwLock::default() }
     }
 
     /// Waits until another call may be opened. Hold the result for as long as it is.
@@ -84,6 +93,11 @@ impl Http {
         let started = Instant::now();
         let mut response =
             self.step(started, request.body(reqwest::Body::wrap(body)).send()).await?;
+        // llama.cpp hangs up after a stream, though it promised keep-alive. A request that raced
+        // with that would be lost, and resending it here would be a second attempt.
+        if response.headers().get(SERVER).is_some_and(|server| server == "llama.cpp") {
+            route.hangs_up.store(true, Relaxed);
+        }
         if !response.status().is_success() {
             return Err(self.rejection(started, response).await);
         }
@@ -128,27 +142,36 @@ impl Http {
         Rejection::of_response(response.status().as_u16(), response.headers(), &body).into()
     }
 
-    fn pool(&self, route: &Route) -> Result<&reqwest::Client, Fault> {
-        let (loopback, tls) = (route.endpoint.loopback, route.url.scheme() == "https");
-        let pool = self.pools[usize::from(loopback)][usize::from(tls)].get_or_init(|| {
-            let mut builder = reqwest::Client::builder()
-                .user_agent(concat!("belay/", env!("CARGO_PKG_VERSION")))
-                // A redirect would carry the key and the conversation to wherever it points.
-                .redirect(redirect::Policy::none())
-                .retry(retry::never())
-                .connect_timeout(self.limits.connect)
-                .pool_max_idle_per_host(self.limits.open_calls);
-            if loopback {
-                // A proxy's loopback is not this machine's.
-                builder = builder.no_proxy();
-            }
-            if !tls && (loopback || !proxy_uses_tls()) {
-                // Reading the system's certificates takes longer than a whole local call.
-                builder = builder.tls_certs_only([]);
-            }
-            builder.build().map_err(causes)
-        });
-        pool.as_ref().map_err(|cause| Fault::Unreachable(cause.clone()))
+    fn pool(&self, route: &Route) -> Result<reqwest::Client, Fault> {
+        let kind = PoolKind {
+            loopback: route.endpoint.loopback,
+            tls: route.url.scheme() == "https",
+            reuse: !route.hangs_up.load(Relaxed),
+        };
+        if let Some(pool) = self.pools.read().get(&kind) {
+            return Ok(pool.clone());
+        }
+        let pool = self.new_pool(kind).map_err(|error| Fault::Unreachable(causes(error)))?;
+        Ok(self.pools.write().entry(kind).or_insert(pool).clone())
+    }
+
+    fn new_pool(&self, kind: PoolKind) -> reqwest::Result<reqwest::Client> {
+        let mut builder = reqwest::Client::builder()
+            .user_agent(concat!("belay/", env!("CARGO_PKG_VERSION")))
+            // A redirect would carry the key and the conversation to wherever it points.
+            .redirect(redirect::Policy::none())
+            .retry(retry::never())
+            .connect_timeout(self.limits.connect)
+            .pool_max_idle_per_host(if kind.reuse { self.limits.open_calls } else { 0 });
+        if kind.loopback {
+            // A proxy's loopback is not this machine's.
+            builder = builder.no_proxy();
+        }
+        if !kind.tls && (kind.loopback || !proxy_uses_tls()) {
+            // Reading the system's certificates takes longer than a whole local call.
+            builder = builder.tls_certs_only([]);
+        }
+        builder.build()
     }
 }
 

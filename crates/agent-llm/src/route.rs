@@ -3,6 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::net::IpAddr;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
 
 use agent_op::{Model, ModelInfo};
 use reqwest::Url;
@@ -52,6 +53,8 @@ pub(crate) struct Route {
     pub(crate) encoding: u64,
     /// The variable that the key in use is read from.
     pub(crate) key_variable: &'static str,
+    /// Set once the server has shown that its connections can't be used twice.
+    pub(crate) hangs_up: AtomicBool,
     key: Option<SecretString>,
     headers: Result<HeaderMap, SetupError>,
     given: catalog::Given,
@@ -105,6 +108,7 @@ impl Route {
             origin,
             encoding: encoding.finish(),
             key_variable: variable,
+            hangs_up: AtomicBool::new(false),
             key: key.cloned(),
             headers,
             given: catalog::Given {
@@ -123,6 +127,13 @@ impl Route {
 
     pub(crate) fn info(&self) -> &ModelInfo {
         self.info.get_or_init(|| catalog::describe(self, &self.given))
+    }
+
+    /// Whether the server is known to hold a model to a strict schema. Imitators take the field,
+    /// and may ignore it.
+    pub(crate) fn enforces_schemas(&self) -> bool {
+        self.hosted
+            && matches!(self.server.dialect, Dialect::Anthropic | Dialect::Azure | Dialect::OpenAi)
     }
 
     /// Takes the route's secrets out of text that a server wrote.
@@ -244,5 +255,7 @@ mod tests {
         let cap_field = |url| Wire::Chat.cap_field(&route("chat:m", url, ""));
         assert_eq!(cap_field("https://api.openai.com/v1"), "max_completion_tokens");
         assert_eq!(cap_field("https://api.mistral.ai/v1"), "max_tokens");
+        assert!(route("anthropic:m", "https://api.anthropic.com", "").enforces_schemas());
+        assert!(!route("anthropic:m", "https://api.deepseek.com/anthropic", "").enforces_schemas());
     }
 }

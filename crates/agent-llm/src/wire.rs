@@ -50,7 +50,7 @@ impl Wire {
     /// The fields of a request, but for the model, the messages and the cap.
     pub(crate) fn head(self, route: &Route, prompt: &Prompt) -> Fields {
         match self {
-            Self::Anthropic => anthropic::encode::head(prompt),
+            Self::Anthropic => anthropic::encode::head(route, prompt),
             Self::Chat => chat::encode::head(route, prompt),
             Self::Responses => responses::encode::head(route, prompt),
         }

@@ -122,3 +122,15 @@ async fn many_calls_take_turns_on_few_connections() {
     let peers: HashSet<_> = server.requests().iter().map(|request| request.peer).collect();
     assert!(peers.len() < 100, "{} connections", peers.len());
 }
+
+#[tokio::test]
+async fn llama_cpp_gets_a_new_connection_for_each_call() {
+    let server = Server::start().await;
+    let client = server.builder(CHAT).build().unwrap();
+    for _ in 0..5 {
+        server.script(([("server", "llama.cpp")], says(CHAT, "Hi")));
+        client.call(CHAT, "Hi.", &Sink::default()).await.unwrap();
+    }
+    let peers: HashSet<_> = server.requests().iter().map(|request| request.peer).collect();
+    assert_eq!(peers.len(), 5);
+}

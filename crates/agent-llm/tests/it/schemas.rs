@@ -53,7 +53,7 @@ async fn sent<T: JsonSchema>(model: &str) -> (Value, bool) {
 #[tokio::test]
 async fn a_struct_is_closed_and_its_bounds_become_words() {
     let (schema, spelled_out) = sent::<Report>(ANTHROPIC).await;
-    assert!(!spelled_out);
+    assert!(spelled_out, "this server only imitates Anthropic");
     assert_eq!(sent::<Report>(RESPONSES).await.0, schema);
     assert_eq!(sent::<Report>("openrouter:m").await.0, schema);
     insta::assert_snapshot!(serde_json::to_string_pretty(&schema).unwrap());

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::reply::{Fields, Piece, pieces};
 use crate::request::{Cursor, Role, Writer, schema};
+use crate::route::Route;
 use crate::wire::{list, present};
 
 /// How many blocks back from a cache marker the server looks for an earlier entry.
@@ -18,10 +19,10 @@ const BLANK: &str = "(empty)";
 
 /// One cache marker follows the conversation. Another ends the tools and system prompt, which
 /// other conversations share.
-pub(in crate::wire) fn head(prompt: &Prompt) -> Fields {
+pub(in crate::wire) fn head(route: &Route, prompt: &Prompt) -> Fields {
     let marker = json!({ "type": "ephemeral" });
     let strict = schema::strict(prompt, schema::ANTHROPIC);
-    let system = schema::system(prompt, strict.is_some());
+    let system = schema::system(prompt, strict.is_some() && route.enforces_schemas());
     let mut system = system.map(|text| json!([{ "type": "text", "text": text }]));
     let mut tools = list(prompt.tools().iter().map(|tool| {
         let mut input = schema::parameters(tool);

@@ -10,7 +10,7 @@ use crate::wire::{list, present};
 
 pub(in crate::wire) fn head(route: &Route, prompt: &Prompt) -> Fields {
     let format = prompt.output_schema().zip(schema::strict(prompt, schema::OPENAI));
-    let instructions = schema::system(prompt, format.is_some() && route.hosted);
+    let instructions = schema::system(prompt, format.is_some() && route.enforces_schemas());
     let format = format.map(|(output, schema)| {
         json!({ "type": "json_schema", "name": output.name, "schema": schema, "strict": true })
     });
