@@ -156,7 +156,8 @@ impl<'a, S: Clone + Send + 'static> Driver<'a, S> {
         if due.is_some() {
             return Some(Completion::Input(Input::Tick));
         }
-        let nobody_there = !self.interpreter.attended || self.interpreter.handle.is_none();
+        let Interpreter { attended, handle, .. } = self.interpreter;
+        let nobody_there = !attended || handle.as_ref().is_none_or(Handle::is_left);
         let stuck = nobody_there && self.tasks.is_empty();
         let question = stuck.then(|| self.machine.open_question()).flatten()?;
         Some(Completion::Input(Input::Suspend(question)))

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use agent_op::{CallId, Pause, Steering};
 use parking_lot::Mutex;
@@ -20,6 +21,7 @@ pub struct Handle(Arc<Mailbox>);
 struct Mailbox {
     inputs: Mutex<VecDeque<Input>>,
     arrived: Notify,
+    left: AtomicBool,
 }
 
 impl Handle {
@@ -47,6 +49,17 @@ impl Handle {
     /// other id, or a second answer, is ignored.
     pub fn answer(&self, call: CallId, approved: bool) {
         self.send(Input::Answer { call, approved });
+    }
+
+    /// Says that nobody is there to answer any more, so an
+    /// [attended](crate::Interpreter::attended) run is suspended at a question like any other.
+    pub fn leave(&self) {
+        self.0.left.store(true, Ordering::Relaxed);
+        self.0.arrived.notify_one();
+    }
+
+    pub(crate) fn is_left(&self) -> bool {
+        self.0.left.load(Ordering::Relaxed)
     }
 
     fn send(&self, input: Input) {

@@ -63,6 +63,18 @@ pub enum Event {
     Custom { name: String, data: Value },
 }
 
+impl Event {
+    /// What was charged, if this event ends a call.
+    pub fn spend(&self) -> Option<Spend> {
+        match self {
+            Self::ModelFinished { spend, .. }
+            | Self::ModelFailed { spend, .. }
+            | Self::Cancelled { spend, .. } => Some(*spend),
+            _ => None,
+        }
+    }
+}
+
 /// Names a call or a question within its run. Ids count up in the order of starting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::Event;
 use crate::chain::Chain;
-use crate::{Event, Spend};
 
 /// A run's events, in order. Cloning it takes constant time, and displaying it gives a line each.
 #[derive(Clone, Default, PartialEq)]
@@ -53,18 +53,6 @@ impl Trace {
     /// All the events, oldest first.
     pub fn events(&self) -> impl DoubleEndedIterator<Item = &Event> + ExactSizeIterator {
         self.entries().map(|entry| &entry.event)
-    }
-}
-
-impl Entry {
-    /// What this event was charged, if it ends a call.
-    pub fn spend(&self) -> Option<Spend> {
-        match self.event {
-            Event::ModelFinished { spend, .. }
-            | Event::ModelFailed { spend, .. }
-            | Event::Cancelled { spend, .. } => Some(spend),
-            _ => None,
-        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use agent_op::{Budget, Entry, Spend, Trace};
+use agent_op::{Budget, Event, Spend, Trace};
 
 use crate::{page, printable, transcript};
 
@@ -53,7 +53,7 @@ impl<'a> Account<'a> {
 
     pub(crate) fn spend(&self) -> Spend {
         let mut total = Spend::default();
-        self.trace.entries().filter_map(Entry::spend).for_each(|spend| total += spend);
+        self.trace.events().filter_map(Event::spend).for_each(|spend| total += spend);
         total
     }
 

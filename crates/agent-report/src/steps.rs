@@ -125,7 +125,7 @@ impl<'a> Step<'a> {
 
     fn finish(&mut self, entry: &'a Entry) {
         self.end = Some(entry.at);
-        self.spend = entry.spend().filter(|spend| *spend != Spend::default());
+        self.spend = entry.event.spend().filter(|spend| *spend != Spend::default());
         (self.remark, self.went_wrong) = match &entry.event {
             Event::ModelFinished { response, .. } => {
                 self.add("", &*response.content);

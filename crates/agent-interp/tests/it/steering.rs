@@ -89,6 +89,14 @@ async fn an_attended_run_waits_for_its_answer() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_attended_run_is_suspended_when_the_person_leaves() {
+    let interpreter = with_later(&Worker::new(), |handle| handle.leave()).attended();
+    let report = interpreter.run(ask("Sure?"), ()).await;
+    assert!(matches!(report.outcome, Outcome::Suspended(Pause::Waiting { .. })));
+    assert_eq!(report.trace.entries().last().unwrap().at, SECOND * 2);
+}
+
+#[tokio::test(start_paused = true)]
 async fn each_approval_has_its_own_id_and_the_effect_before_them_happens_once() {
     let (worker, handle, mut journal) = (Worker::new(), Handle::new(), MemoryJournal::new());
     let interpreter = worker.interpreter().with_handle(handle.clone());

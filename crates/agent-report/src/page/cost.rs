@@ -43,7 +43,7 @@ pub(super) fn chart(account: &Account<'_>) -> Markup {
 
     let (mut line, mut so_far, duration) = ("M0 100".to_owned(), 0_u64, account.duration());
     for entry in account.trace.entries() {
-        if let Some(spend) = entry.spend() {
+        if let Some(spend) = entry.event.spend() {
             so_far = so_far.saturating_add(of(&spend));
             line += &format!("H{:.2}V{:.2}", percent(entry.at, duration), y(so_far));
         }
