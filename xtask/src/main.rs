@@ -1,5 +1,6 @@
 //! Development tasks, run as `cargo xtask NAME`.
 
+mod bench;
 mod ci;
 mod conformance;
 mod layers;
@@ -13,6 +14,8 @@ use xshell::Shell;
 /// Development tasks for Belay.
 #[derive(Parser)]
 enum Task {
+    /// Measures Belay beside Rig and a bare HTTP loop.
+    Bench(bench::Args),
     /// Everything that must pass before a change lands.
     Ci,
     /// Reads recorded provider responses through the model client, over HTTP.
@@ -26,6 +29,7 @@ fn main() -> anyhow::Result<()> {
     let sh = Shell::new()?;
     sh.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
     match task {
+        Task::Bench(args) => bench::run(&sh, &args),
         Task::Ci => ci::run(&sh),
         Task::Conformance(args) => conformance::run(&sh, &args),
         Task::Live(args) => live::run(&args),
