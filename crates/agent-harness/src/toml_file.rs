@@ -118,7 +118,7 @@ fn plain(text: &str) -> String {
     text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
 }
 
-/// Puts serde's messages, which speak of Rust, in the words of the file, with a suggestion.
+/// Puts the messages of serde and the parser in the words of the file, with a suggestion.
 fn reword(message: &str) -> String {
     if let Some(key) = message.strip_prefix("missing field ") {
         return format!("{key} is missing; add it");
@@ -134,6 +134,16 @@ fn reword(message: &str) -> String {
                 suggest(found, &known)
             );
         }
+    }
+    let advice = [
+        ("invalid float", "this is not a number; put text in straight quotes"),
+        ("invalid boolean", "this is not true or false; put text in straight quotes"),
+        ("string values must be quoted", "put text in straight quotes"),
+        ("missing escaped value", "a backslash is special in \"...\"; double it, or use '...'"),
+        ("duplicate key", "this key is already set above; remove one of them"),
+    ];
+    if let Some((_, advice)) = advice.iter().find(|(start, _)| message.starts_with(start)) {
+        return (*advice).to_owned();
     }
     let plainer = [
         ("expected u32", "expected a whole number from 0 up, with no quotes"),

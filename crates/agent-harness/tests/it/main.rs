@@ -4,5 +4,7 @@ mod agent_loop;
 mod compaction;
 mod lifecycle;
 mod own_harness;
+#[cfg(feature = "recipe")]
+mod recipe;
 mod subagents;
 mod support;
