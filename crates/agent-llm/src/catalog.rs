@@ -1,7 +1,8 @@
 //! A model's price and limits: what the user gave, else what the `genai-prices` table says.
 //!
-//! The table is asked by the server's URL, never by the model's name alone: a `gpt-5` on someone's
-//! own server doesn't cost what OpenAI's does.
+//! The table is asked about one provider, never by the model's name alone: `chat:gpt-5` on someone's
+//! own server doesn't cost what OpenAI's does. That provider is the one whose URL it is. Failing
+//! that, it is the one that was named, since a gateway in front of it is still billed.
 
 mod listing;
 
@@ -9,6 +10,7 @@ use std::time::SystemTime;
 
 use agent_op::{ModelInfo, Price, Rates, Tier, Usd};
 use genai_prices::Calculator;
+use reqwest::Url;
 
 use self::listing::{HOUR, Listing, Nanos, Step};
 use crate::presets::Dialect;
@@ -29,10 +31,9 @@ pub(crate) struct Given {
 }
 
 pub(crate) fn describe(route: &Route, given: &Given) -> ModelInfo {
-    // The table lists only public servers, which use TLS.
-    let public = !route.endpoint.loopback && route.url.scheme() == "https";
     let wanted = given.price.is_none() || given.context_window.is_none();
-    let (price, window) = (public && wanted).then(|| look_up(route)).flatten().unwrap_or_default();
+    let listed = || sellers(route).find_map(|url| look_up(&url, &route.name));
+    let (price, window) = wanted.then(listed).flatten().unwrap_or_default();
     let own_ollama =
         route.server.dialect == Dialect::Ollama && !route.hosted && !route.name.ends_with("cloud");
 
@@ -46,18 +47,26 @@ pub(crate) fn describe(route: &Route, given: &Given) -> ModelInfo {
     }
 }
 
-/// The price and the context window.
-fn look_up(route: &Route) -> Option<(Option<Price>, Option<u64>)> {
-    let wanted = (route.url.host_str()?, route.name.as_str());
+/// The URLs under which the table may list whoever bills for the model, likeliest first.
+fn sellers(route: &Route) -> impl Iterator<Item = Url> {
+    let named = route.server.base_url.and_then(|url| Url::parse(url).ok());
+    let own = (!route.endpoint.loopback).then(|| route.url.clone());
+    // The table lists only public servers, which use TLS. Others needn't load it.
+    own.into_iter().chain(named).filter(|url| url.scheme() == "https")
+}
+
+/// The price and the context window, as far as known. `None` if the table lacks the server.
+fn look_up(url: &Url, model: &str) -> Option<(Option<Price>, Option<u64>)> {
+    let wanted = (url.host_str()?, model);
     if let Some((_, _, window, steps)) =
         USUAL.iter().find(|(host, name, ..)| (*host, *name) == wanted)
     {
         return Some((price(steps), *window));
     }
-    let provider = Calculator::bundled().find_provider(None, Some(&route.endpoint.url)).ok()??.id();
+    let provider = Calculator::bundled().find_provider(None, Some(url.as_str())).ok()??.id();
     // Some providers charge less at night. A budget must hold at any hour of the run.
     let now = SystemTime::now();
-    let hours = (0..24).map(|n| Listing { provider, model: &route.name, time: now + HOUR * n });
+    let hours = (0..24).map(|n| Listing { provider, model, time: now + HOUR * n });
     let dearest = hours.max_by_key(|listing| listing.sample())?;
     Some((dearest.steps().as_deref().and_then(price), dearest.context_window()))
 }

@@ -27,7 +27,7 @@ pub struct Endpoint {
     pub model: Model,
     /// The URL that requests are sent to, without any password or query.
     pub url: String,
-    /// Whether the server is on this machine. Such a model has a price only if one was given.
+    /// Whether the server is on this machine. It may be a gateway, and the model billed.
     pub loopback: bool,
 }
 

@@ -73,6 +73,18 @@ fn a_familiar_name_on_an_unfamiliar_server_has_no_price() {
 }
 
 #[test]
+fn a_named_provider_behind_a_gateway_keeps_its_prices() {
+    for url in ["http://127.0.0.1:4000", "https://gateway.example/v1"] {
+        let behind = |model| describe(Client::builder().base_url(model, url), model);
+        for model in ["anthropic:claude-sonnet-4-5", "openai:gpt-5-2025-08-07"] {
+            assert!(behind(model).price.is_some());
+            assert_eq!(behind(model), describe(Client::builder(), model));
+        }
+        assert_eq!((behind("anthropic:qwen3").price, behind("ollama:gpt-5").price), (None, None));
+    }
+}
+
+#[test]
 fn what_is_given_beats_the_table() {
     let price = Price::per_million(Usd::dollars(1), Usd::dollars(2));
     let builder =
