@@ -64,13 +64,6 @@ pub(crate) fn delete(database: &Connection, run: Number) -> Result<()> {
 
 /// `total`, with what the record's calls were charged.
 pub(crate) fn add_spend(mut total: Spend, record: &Record) -> Spend {
-    for event in record.events() {
-        if let Event::ModelFinished { spend, .. }
-        | Event::ModelFailed { spend, .. }
-        | Event::Cancelled { spend, .. } = event
-        {
-            total += *spend;
-        }
-    }
+    record.events().filter_map(Event::spend).for_each(|spend| total += spend);
     total
 }

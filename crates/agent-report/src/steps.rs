@@ -125,6 +125,7 @@ impl<'a> Step<'a> {
 
     fn finish(&mut self, entry: &'a Entry) {
         self.end = Some(entry.at);
+        let label = if self.parts.is_empty() { "" } else { "result" };
         self.spend = entry.event.spend().filter(|spend| *spend != Spend::default());
         (self.remark, self.went_wrong) = match &entry.event {
             Event::ModelFinished { response, .. } => {
@@ -136,15 +137,15 @@ impl<'a> Step<'a> {
                 (if retry_in.is_some() { "failed, will retry" } else { "failed" }, true)
             }
             Event::ToolFinished { result: Ok(value), .. } => {
-                self.add("", text_of(value));
+                self.add(label, text_of(value));
                 ("", false)
             }
             Event::ToolFinished { result: Err(error), .. } => {
-                self.add("", &error.message);
+                self.add(label, &error.message);
                 ("failed", true)
             }
             Event::Cancelled { output, .. } => {
-                self.add("", output);
+                self.add(label, output);
                 ("cancelled", true)
             }
             Event::Answered { approved: true, .. } => ("approved", false),

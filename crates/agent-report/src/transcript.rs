@@ -49,6 +49,10 @@ fn write_step(f: &mut Formatter<'_>, step: &Step<'_>, detail: Detail) -> fmt::Re
     let detail = if step.kind.is_output() { detail } else { Detail::Full };
     step.parts.iter().try_for_each(|(label, text)| match *label {
         "" => write_lines(f, text, detail),
+        label if text.contains('\n') => {
+            write_lines(f, &format!("{label}:"), detail)?;
+            write_lines(f, text, detail)
+        }
         label => write_lines(f, &format!("{label}: {text}"), detail),
     })
 }
