@@ -92,7 +92,10 @@ async fn tasks_that_pass_a_turn_around_miss_no_wake_up() {
 async fn a_watcher_is_shown_each_different_value_until_it_is_stopped() {
     for dropped in [false, true] {
         let (count, (show, mut shown)) = (SharedState::new(0), mpsc::unbounded_channel());
-        let watcher = count.watch_changes(move |count| ready(show.send(*count).unwrap()));
+        let watcher = count.watch_changes(move |count| {
+            show.send(*count).unwrap();
+            ready(())
+        });
         assert_eq!(shown.recv().await, Some(0));
         count.modify(|count| *count = 1).await.unwrap();
         assert_eq!(shown.recv().await, Some(1));
@@ -131,7 +134,10 @@ async fn a_slow_watcher_holds_up_no_writer_and_ends_with_the_latest() {
 #[tokio::test(start_paused = true)]
 async fn a_value_that_is_not_equal_to_itself_is_shown_once() {
     let (show, mut shown) = mpsc::unbounded_channel();
-    let _watcher = SharedState::new(f64::NAN).watch_changes(move |_| ready(show.send(()).unwrap()));
+    let _watcher = SharedState::new(f64::NAN).watch_changes(move |_| {
+        show.send(()).unwrap();
+        ready(())
+    });
     assert_eq!(shown.recv().await, Some(()));
     assert!(is_stuck(shown.recv()).await);
 }
