@@ -1,0 +1,153 @@
+//! The workspace while setup and the checks have it.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::{Workspace, kept, strays};
+use crate::coder::commands::{Commands, Outcome};
+use crate::coder::disk;
+use crate::coder::error::{Error, Result};
+use crate::coder::{plan, script};
+use crate::coder::tree::Id;
+
+/// One run of all the checks on one tree.
+#[derive(Default)]
+pub(in crate::coder) struct Round {
+    pub(in crate::coder) outcomes: Vec<Outcome>,
+    /// Files of the tree that a check wrote to.
+    pub(in crate::coder) rewritten: Vec<PathBuf>,
+}
+
+impl Workspace<'_> {
+    /// Takes the workspace from the agent, whose work is `tree`. Gives the paths that the agent
+    /// made and the checks won't see, less plain litter.
+    pub(in crate::coder) async fn take_over(&mut self, tree: &Id) -> Result<Vec<PathBuf>> {
+        if self.state.checking.is_none() {
+            self.discard(&["aside"]).await?;
+            let strays = self.strays().await?;
+            let names = strays.iter().filter_map(|path| path.to_str());
+            self.state.aside = names.chain([".git"]).map(Into::into).collect();
+            self.state.checking = Some(tree.clone());
+            self.state.kept = self.state.kept.clone().intact(self.site, &self.lock).await;
+            self.save()?;
+            disk::private_folder(&self.aside_folder())?;
+            for (path, aside) in self.aside() {
+                // What can't be moved is removed by the reset.
+                let _ = fs::rename(self.root.join(path), aside);
+            }
+        }
+        self.reset(tree).await?;
+        let is_notable = |(path, aside): &(PathBuf, PathBuf)| {
+            let is_empty = aside.is_dir() && disk::children(aside).is_empty();
+            !is_empty && !strays::is_litter(path, aside)
+        };
+        Ok(self.aside().filter(is_notable).map(|(path, _)| path).collect())
+    }
+
+    /// Gives the workspace to the agent, with `tree` and whatever of its own was moved aside.
+    pub(in crate::coder) async fn hand_over(&mut self, tree: &Id) -> Result<()> {
+        self.keep_caches().await?;
+        self.reset(tree).await?;
+        for (path, aside) in self.aside().filter(|(_, aside)| disk::exists(aside)) {
+            let path = self.root.join(path);
+            if path.ends_with(".git") {
+                disk::remove(&path)?;
+            }
+            if !disk::exists(&path) {
+                let _ = fs::rename(aside, path);
+            }
+        }
+        (self.state.checking, self.state.aside) = (None, Vec::new());
+        self.save()
+    }
+
+    fn aside_folder(&self) -> PathBuf {
+        self.site.lease.folder.join("aside")
+    }
+
+    /// Each path that was moved aside, and where it is now.
+    fn aside(&self) -> impl Iterator<Item = (PathBuf, PathBuf)> {
+        let numbered = self.state.aside.iter().enumerate();
+        numbered.map(|(number, path)| (path.into(), self.aside_folder().join(number.to_string())))
+    }
+
+    /// Runs setup on `tree`, which the workspace holds, unless what it installed before still
+    /// stands. Gives `tree` with the lock files that setup updated.
+    pub(in crate::coder) async fn install(&mut self, commands: &Commands<'_>, tree: &Id) -> Result<Id> {
+        let key = self.setup_key(&commands.plan.setup).await?;
+        if self.state.kept.is_installed(key, tree) {
+            return Ok(tree.clone());
+        }
+        if self.state.kept.uninstall() {
+            self.reset(tree).await?;
+        }
+        for line in &commands.plan.setup {
+            let report = commands.setup(line).await?.report;
+            if !report.passed {
+                return Err(Error::Setup { command: report.name, output: report.output });
+            }
+        }
+        let (mut tree, mut key, mut outputs) = (tree.clone(), key, Vec::new());
+        if !commands.plan.setup.is_empty() {
+            outputs = self.strays().await?;
+            let mut locks = self.index.touched().await?;
+            locks.retain(|path| plan::is_lock_file(path));
+            if tree != self.site.start && !locks.is_empty() {
+                tree = self.index.record(locks, Vec::new()).await?;
+                key = self.setup_key(&commands.plan.setup).await?;
+            }
+            self.index.check_out(&tree).await?;
+        }
+        // What else an installer makes, such as a compiled extension, it makes from the source.
+        let from_source = commands.plan.setup_is_detected
+            && outputs.iter().any(|path| !kept::is_dependency(path, &self.root.join(path)));
+        let source = from_source.then(|| tree.clone());
+        let kept = self.state.kept.clone();
+        self.state.kept = kept.installed(key, source, outputs, self.site, &self.lock).await;
+        self.save()?;
+        Ok(tree)
+    }
+
+    /// A hash of the commands, the manifests and lock files, and the files that the commands name.
+    async fn setup_key(&self, setup: &[String]) -> Result<u64> {
+        let text = format!("{}\n{}", self.site.checkout.prefix.display(), setup.join("\n"));
+        let mut key = text.clone().into_bytes();
+        if !setup.is_empty() {
+            let named = script::words(&text).filter_map(|word| Path::new(word).file_name()?.to_str());
+            let patterns = plan::setup_inputs().chain(named).map(|name| format!(":(glob)**/{name}"));
+            key.extend(self.index.git().call("ls-files --stage --").args(patterns).bytes().await?);
+        }
+        Ok(xxhash_rust::xxh3::xxh3_64(&key))
+    }
+
+    /// Runs the checks on `tree`, which the workspace holds. Each sees exactly that tree, since
+    /// what one changes in it is put back before the next.
+    pub(in crate::coder) async fn run_checks(&mut self, commands: &Commands<'_>, tree: &Id) -> Result<Round> {
+        let mut round = Round::default();
+        for line in &commands.plan.checks {
+            round.outcomes.push(commands.check(line).await?);
+            let touched = self.index.touched().await?;
+            if !touched.is_empty() {
+                self.index.check_out(tree).await?;
+                round.rewritten.extend(touched);
+            }
+        }
+        Ok(round)
+    }
+
+    /// The tree that the workspace holds, with the changes that a command made to its files.
+    pub(in crate::coder) async fn adopt_changes(&self) -> Result<Id> {
+        self.index.record(self.index.touched().await?, Vec::new()).await
+    }
+
+    pub(in crate::coder) fn has(&self, path: &Path) -> bool {
+        disk::exists(&self.root.join(path))
+    }
+
+    /// Keeps the build caches that the checks have made or updated.
+    pub(in crate::coder) async fn keep_caches(&mut self) -> Result<()> {
+        let strays = self.strays().await?;
+        self.state.kept = self.state.kept.clone().with_caches(strays, self.site, &self.lock).await;
+        Ok(())
+    }
+}
