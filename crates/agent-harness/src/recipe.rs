@@ -10,9 +10,11 @@
 //! - Commit is given that same copy, once its digest has been checked again.
 //! - The task, the context and the summary are variables, never part of a command line.
 
+mod approval;
 mod changes;
 mod command;
 mod format;
+mod harness;
 mod phases;
 mod scratch;
 mod tree;
@@ -23,7 +25,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::phases::{RecipeContext, RecipeHarness};
+pub use self::harness::{RecipeContext, RecipeHarness};
 use crate::toml_file::Mistake;
 
 /// Where init's output goes in the system prompt.

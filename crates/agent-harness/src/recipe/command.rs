@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 
 use agent_tools::{Command, Output, Place};
 
-use super::phases::RecipeContext;
-use super::{Program, Recipe, Step, tree};
+use super::{Program, Recipe, RecipeContext, Step, tree};
 use crate::Assignment;
 
 /// Linux refuses a variable of more than 128 KiB.

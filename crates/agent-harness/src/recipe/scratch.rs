@@ -7,11 +7,12 @@
 //! | `saved/DIGEST/` | the work as it stood after init, and at each verify | no |
 //! | `input/` | the script and the long texts of the command that is running | no |
 //! | `first`, `last`, `committing` | the digest of the first save, the last, and the one in commit | no |
+//! | `commit-failed` | nothing; it tells a failed commit from one whose outcome is unknown | no |
 
 use std::fs::{self, DirBuilder};
 use std::io;
 use std::os::unix::fs::DirBuilderExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -19,9 +20,36 @@ use super::changes;
 use super::tree::{self, Tree};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Scratch(pub(super) PathBuf);
+pub(super) struct Scratch(PathBuf);
 
 impl Scratch {
+    pub(super) fn of(home: &Path, run: &str, attempt: u32) -> io::Result<Self> {
+        Ok(Self(Self::of_run(home, run)?.join(attempt.to_string())))
+    }
+
+    /// The folder that holds those of all a run's attempts.
+    pub(super) fn of_run(home: &Path, run: &str) -> io::Result<PathBuf> {
+        // Init empties this folder, so an id must not lead out of `home`.
+        if Path::new(run).file_name().is_none_or(|name| name != run) {
+            return Err(io::Error::other(format!(
+                "the run's id, {run:?}, must suit a folder's name"
+            )));
+        }
+        std::path::absolute(home.join(run))
+    }
+
+    /// Does file work off the async threads.
+    pub(super) async fn off_thread<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> T {
+        let scratch = self.clone();
+        match tokio::task::spawn_blocking(move || work(&scratch)).await {
+            Ok(result) => result,
+            Err(error) => std::panic::resume_unwind(error.into_panic()),
+        }
+    }
+
     pub(super) fn work(&self) -> PathBuf {
         self.0.join("work")
     }
@@ -121,7 +149,7 @@ impl Scratch {
     pub(super) fn carry_over(&self, parent: &Self, digest: &str) -> io::Result<()> {
         let (base, theirs, ours) = (parent.first()?, parent.intact(digest)?, self.first()?);
         let changed = changes::paths(&base, &theirs);
-        let is_changed = |path: &&std::path::Path| changed.binary_search(path).is_ok();
+        let is_changed = |path: &&Path| changed.binary_search(path).is_ok();
         let moved = changes::paths(&base, &ours);
         if let Some(path) = moved.iter().find_map(|path| path.ancestors().find(is_changed)) {
             return Err(io::Error::other(format!(
@@ -133,6 +161,14 @@ impl Scratch {
             tree::remove(&self.work().join(path))?;
             theirs.copy_one(path, &self.work())
         })
+    }
+
+    /// A sentence that says where the state is, if init kept any.
+    pub(super) fn kept(&self) -> String {
+        match fs::read_dir(self.state()).is_ok_and(|mut entries| entries.next().is_some()) {
+            true => format!("What init kept is in {}", self.state().display()),
+            false => String::new(),
+        }
     }
 
     /// Removes what only a run that is going on needs. The state and the saved work stay.
