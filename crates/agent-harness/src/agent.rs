@@ -2,7 +2,7 @@
 
 mod brief;
 mod calls;
-mod compaction;
+pub(crate) mod compaction;
 mod conversation;
 mod repeats;
 mod subagent;

@@ -128,7 +128,10 @@ impl Harness for Coder {
         assignment: &Assignment,
     ) -> Result<Delivery, PhaseError> {
         let delivery = deliver::once(context, work, assignment).await.map_err(|error| {
-            format!("{error}\nThe work passed its checks: `belay apply {}` brings it in.", assignment.run)
+            format!(
+                "{error}\nThe work passed its checks: `belay apply {}` brings it in.",
+                assignment.run
+            )
         })?;
         // This also frees an attempt that lost a race just as its init ended.
         pool::release(&context.site.store, &assignment.run);

@@ -31,6 +31,8 @@
 //! This crate knows nothing of HTTP, databases or terminals.
 
 mod agent;
+#[cfg(feature = "coder")]
+pub mod coder;
 mod harness;
 mod lifecycle;
 #[cfg(feature = "recipe")]

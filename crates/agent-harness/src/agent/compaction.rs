@@ -200,7 +200,7 @@ fn clipped(message: &Message, limit: usize) -> Message {
 }
 
 /// The head and the tail of `text`, in about `limit` bytes.
-fn clip(text: &str, limit: usize) -> Cow<'_, str> {
+pub(crate) fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
         return text.into();
     }

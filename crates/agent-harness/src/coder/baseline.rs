@@ -82,7 +82,9 @@ fn can_never_pass(check: &str, recipes: &str, outcome: &Outcome, task: &str) -> 
                 in_line || script::words(recipes).any(|word| word == name)
             }
             "`" | "\"" | "'.  Stop" => in_line,
-            _ => deciders.iter().any(|decider| decider == name || name.ends_with(&format!("/{decider}"))),
+            _ => deciders
+                .iter()
+                .any(|decider| decider == name || name.ends_with(&format!("/{decider}"))),
         }
     };
     // A script that is missing after another command of the check may be that command's product.

@@ -11,7 +11,8 @@ use super::git::{self, Git};
 use super::tree::{Change, Id};
 
 /// Files in the git directory that mean that a merge, a rebase or the like is under way.
-const UNDER_WAY: &str = "MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD BISECT_LOG rebase-merge rebase-apply";
+const UNDER_WAY: &str =
+    "MERGE_HEAD CHERRY_PICK_HEAD REVERT_HEAD BISECT_LOG rebase-merge rebase-apply";
 
 /// Where a checkout and its parts are.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -107,7 +108,8 @@ impl Checkout {
             let output = call.args(self.excluding(home)).bytes().await?;
             for line in git::fields(&output) {
                 // Either "? PATH", with a final slash for a repository, or "H MODE ID STAGE\tPATH".
-                let name = line.strip_prefix(b"? ").or_else(|| line.splitn(2, |&b| b == b'\t').nth(1));
+                let name =
+                    line.strip_prefix(b"? ").or_else(|| line.splitn(2, |&b| b == b'\t').nth(1));
                 let path = repository.join(git::path(name.unwrap_or_default()));
                 if line.ends_with(b"/") || (line[0] != b'?' && line[2..].starts_with(b"160000")) {
                     if self.root.join(&path).join(".git").exists() {

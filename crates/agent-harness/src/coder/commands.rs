@@ -11,7 +11,7 @@ use super::error::Result;
 use super::plan::{Hook, Plan};
 use super::{Coder, gate, script};
 use crate::Assignment;
-use crate::agent::clip;
+use crate::agent::compaction::clip;
 
 /// The name under which the pre-commit hook is reported.
 pub(super) const HOOK: &str = "pre-commit hook";
@@ -38,7 +38,8 @@ pub(super) fn agent_place(coder: &Coder, site: &Site) -> Place {
 fn place(coder: &Coder, site: &Site) -> Place {
     let (access, root) = (&coder.config.access, site.root());
     let history = site.objects.iter().cloned().chain([site.lease.folder.join("objects")]);
-    let python_path = site.python_sources.as_ref().map(|sources| ("PYTHONPATH", root.join(sources)));
+    let python_path =
+        site.python_sources.as_ref().map(|sources| ("PYTHONPATH", root.join(sources)));
     let env = python_path.into_iter().chain([("PATH", search_path(site))]);
     Place {
         workdir: site.checkout.prefix.clone(),
@@ -96,7 +97,9 @@ impl<'a> Commands<'a> {
         let mut place = place(coder, site);
         if let Some(Hook::Outside(hook)) = &plan.hook {
             // Hooks often call on their neighbours.
-            let folder = hook.parent().filter(|folder| folder.starts_with(&site.checkout.common_dir) || folder.ends_with("hooks"));
+            let folder = hook.parent().filter(|folder| {
+                folder.starts_with(&site.checkout.common_dir) || folder.ends_with("hooks")
+            });
             place.also_read.push(folder.unwrap_or(hook).to_owned());
         }
         let timeout = Duration::from_secs(coder.config.check_timeout_secs);

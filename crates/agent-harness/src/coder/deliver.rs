@@ -22,7 +22,11 @@ const SIGNING_PATIENCE: Duration = Duration::from_secs(120);
 
 /// However often this is called for an attempt, and wherever a call was cut short, there is one
 /// commit and one delivery.
-pub(super) async fn once(context: &Context, work: &Verified, assignment: &Assignment) -> Result<Delivery> {
+pub(super) async fn once(
+    context: &Context,
+    work: &Verified,
+    assignment: &Assignment,
+) -> Result<Delivery> {
     let lock = context.site.store.lock().await?;
     let record = Record::load(&context.record)?;
     if let Some(delivery) = record.delivery {
@@ -68,7 +72,12 @@ impl Courier<'_> {
                         "The change passed its checks, but can't be committed: {why}. \
                          `belay apply {run}` brings it into your files."
                     );
-                    return Ok(Delivery { status: Delivered::NeedsReview, changes: stat, note, ..nothing });
+                    return Ok(Delivery {
+                        status: Delivered::NeedsReview,
+                        changes: stat,
+                        note,
+                        ..nothing
+                    });
                 }
                 Err(error) => return Err(error),
             },
@@ -85,7 +94,8 @@ impl Courier<'_> {
                 (branch, note)
             }
         };
-        let status = if self.work.review.is_some() { Delivered::NeedsReview } else { Delivered::Committed };
+        let status =
+            if self.work.review.is_some() { Delivered::NeedsReview } else { Delivered::Committed };
         Ok(Delivery { status, commit: Some(commit.0), branch: Some(branch), changes: stat, note })
     }
 
@@ -106,7 +116,8 @@ impl Courier<'_> {
         let parent = self.site.standing.head.iter().flat_map(|head| ["-p", &head.0]);
         let mut call = git.call("-c i18n.commitEncoding=UTF-8 commit-tree").args(parent);
         // Unlike `commit`, `commit-tree` doesn't read this setting.
-        if git.call("config --type=bool commit.gpgsign").answer().await?.as_deref() == Some("true") {
+        if git.call("config --type=bool commit.gpgsign").answer().await?.as_deref() == Some("true")
+        {
             call = call.arg("-S").may_prompt();
         }
         let made = tokio::time::timeout(SIGNING_PATIENCE, call.arg(tree).input(message).text());
@@ -122,20 +133,27 @@ impl Courier<'_> {
     async fn hand_in(&self, commit: &Id) -> Result<()> {
         let known = self.site.standing.head.iter().map(|head| format!("^{head}\n"));
         let revisions: String = known.chain([format!("{commit}\n")]).collect();
-        let pack = translate::as_user(self.site).call("pack-objects --revs --stdout --window=0 --quiet");
+        let pack =
+            translate::as_user(self.site).call("pack-objects --revs --stdout --window=0 --quiet");
         let pack = pack.input(revisions).bytes().await?;
         self.git().call("unpack-objects -q").input(pack).run().await
     }
 
     /// Gives the branch that moved, or else why none did.
-    async fn fast_forward(&self, commit: &Id, changes: &[Change]) -> Result<Result<String, String>> {
+    async fn fast_forward(
+        &self,
+        commit: &Id,
+        changes: &[Change],
+    ) -> Result<Result<String, String>> {
         let Site { checkout, standing, store, .. } = self.site;
         let refuse = |why: &str| Ok(Err(why.to_owned()));
         if self.work.review.is_some() {
             return refuse("");
         }
         if !standing.clean {
-            return refuse("You had uncommitted work. The checks ran with it, and the commit leaves it out. ");
+            return refuse(
+                "You had uncommitted work. The checks ran with it, and the commit leaves it out. ",
+            );
         }
         let Some(branch) = &standing.branch else { return refuse("HEAD is detached. ") };
         let reached = self.git().call("merge-base --is-ancestor").arg(commit);
@@ -166,7 +184,8 @@ impl Courier<'_> {
     async fn branch_off(&self, commit: &Id) -> Result<String> {
         let git = self.git();
         // A branch named `belay` leaves no room for a folder of that name.
-        let is_blocked = git.call("show-ref --verify --quiet refs/heads/belay").answer().await?.is_some();
+        let is_blocked =
+            git.call("show-ref --verify --quiet refs/heads/belay").answer().await?.is_some();
         let branch = format!("belay{}{}", if is_blocked { '-' } else { '/' }, self.assignment.run);
         let name = format!("refs/heads/{branch}");
         let reached = git.call("merge-base --is-ancestor").arg(commit).arg(&name).answer().await;

@@ -87,7 +87,10 @@ pub(super) fn text(path: &Path) -> String {
 
 /// Writes a file, and makes its folder if need be.
 pub(super) fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(path, content)).at(path)
+    path.parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .and_then(|()| fs::write(path, content))
+        .at(path)
 }
 
 /// Removes whatever is at `path`, read-only folders included, and follows no link.

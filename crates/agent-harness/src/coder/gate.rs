@@ -34,7 +34,11 @@ pub(super) struct Evidence {
     pub(super) left_out: Option<String>,
 }
 
-pub(super) async fn judge(coder: &Coder, context: &Context, assignment: &Assignment) -> Result<Verdict> {
+pub(super) async fn judge(
+    coder: &Coder,
+    context: &Context,
+    assignment: &Assignment,
+) -> Result<Verdict> {
     let mut workspace = Workspace::open(&context.site).await?;
     let work = workspace.capture(&context.litter).await?;
     Record::update(&context.record, |record| record.trees.push(work.clone()))?;
@@ -106,7 +110,9 @@ impl Gate<'_> {
     /// A hook may reformat the change, and then commonly fails so that it is run again.
     async fn run_hook(&mut self) -> Result<()> {
         let hook = self.context.plan.hook.as_ref();
-        let Some(hook) = hook.filter(|_| self.tree != self.context.site.start) else { return Ok(()) };
+        let Some(hook) = hook.filter(|_| self.tree != self.context.site.start) else {
+            return Ok(());
+        };
         for last_try in [false, true] {
             let report = self.commands.hook(hook, false).await?.report;
             let amended = self.workspace.adopt_changes().await?;
@@ -129,7 +135,8 @@ impl Gate<'_> {
             return Ok(());
         }
         let changes = self.changes().await?.into_iter();
-        let products = changes.filter(|change| change.old.is_none() && round.rewritten.contains(&change.path));
+        let products =
+            changes.filter(|change| change.old.is_none() && round.rewritten.contains(&change.path));
         let products: Vec<_> = products.map(|change| (change.path, None)).collect();
         if products.is_empty() {
             return Ok(());
@@ -146,7 +153,10 @@ impl Gate<'_> {
     async fn doubt(&mut self, round: Round) -> Result<Option<String>> {
         let changes = self.changes().await?;
         if let Some(link) = self.escaping_link(&changes).await? {
-            return Ok(Some(format!("{} is a link to somewhere outside the repository", link.display())));
+            return Ok(Some(format!(
+                "{} is a link to somewhere outside the repository",
+                link.display()
+            )));
         }
         let originals = originals::find(&self.git, self.context, &changes).await?;
         if !originals.lost.is_empty() {
@@ -168,7 +178,8 @@ impl Gate<'_> {
                 return Ok(Some(format!("the checks pass only with its own changes to {touched}")));
             }
         }
-        let mut pairs = self.context.baseline.iter().zip(&outcomes).take(self.context.plan.checks.len());
+        let mut pairs =
+            self.context.baseline.iter().zip(&outcomes).take(self.context.plan.checks.len());
         Ok(pairs.find_map(|(before, now)| {
             let (owed, ran) = before.tally?.shortfall(now.tally)?;
             Some(format!("`{}` passes only {ran} tests, and had at least {owed}", now.report.name))
@@ -187,8 +198,11 @@ impl Gate<'_> {
 
     /// A new link through which the checks could have read what no commit holds.
     async fn escaping_link<'c>(&self, changes: &'c [Change]) -> Result<Option<&'c Path>> {
-        let links = changes.iter().filter_map(|change| Some((&*change.path, change.new.as_ref().filter(|new| new.is_link())?)));
-        let (paths, ids): (Vec<_>, Vec<_>) = links.map(|(path, link)| (path, link.id.0.clone())).unzip();
+        let links = changes.iter().filter_map(|change| {
+            Some((&*change.path, change.new.as_ref().filter(|new| new.is_link())?))
+        });
+        let (paths, ids): (Vec<_>, Vec<_>) =
+            links.map(|(path, link)| (path, link.id.0.clone())).unzip();
         let escapes = |(path, target): &(&Path, Vec<u8>)| {
             let target = roles::normal(&path.with_file_name(super::git::path(target)));
             target.is_none_or(|target| target.starts_with(".git"))

@@ -60,11 +60,16 @@ impl Index {
     /// Reads the `stale` files again, forgets the `unwanted`, and gives the index's tree.
     pub(super) async fn record(&self, stale: Vec<PathBuf>, unwanted: Vec<PathBuf>) -> Result<Id> {
         let root = self.root.clone();
-        let sort = move || stale.into_iter().partition::<Vec<_>, _>(|path| is_storable(&root, path));
+        let sort =
+            move || stale.into_iter().partition::<Vec<_>, _>(|path| is_storable(&root, path));
         let (present, mut absent) = self.lock.blocking(sort).await;
         absent.extend(unwanted);
         if !absent.is_empty() {
-            self.git.call("update-index -z --force-remove --stdin").input_paths(absent).run().await?;
+            self.git
+                .call("update-index -z --force-remove --stdin")
+                .input_paths(absent)
+                .run()
+                .await?;
         }
         if !present.is_empty() {
             let call = self.git.call(match present.len() {

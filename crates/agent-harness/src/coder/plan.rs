@@ -88,7 +88,8 @@ async fn find_hook(checkout: &Checkout) -> Result<Option<Hook>> {
         return Ok(root.join(".husky/pre-commit").is_file().then_some(Hook::Husky));
     }
     let is_executable = |hook: &PathBuf| {
-        hook.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+        hook.metadata()
+            .is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
     };
     let Some(hook) = folder.join("pre-commit").canonicalize().ok().filter(is_executable) else {
         return Ok(None);

@@ -4,7 +4,7 @@
 use super::config::Access;
 use super::context::{Context, Site};
 use super::disk;
-use crate::agent::clip;
+use crate::agent::compaction::clip;
 
 /// Of the instructions, in bytes.
 const MOST_INSTRUCTIONS: usize = 32 << 10;
@@ -26,7 +26,8 @@ pub(super) fn system(context: &Context, access: &Access) -> String {
                subject of under 70 characters, a blank line, and why the change was needed.";
     for report in context.baseline.iter().map(|baseline| &baseline.report) {
         if !report.passed {
-            prompt += &format!("\n\nBefore any change, `{}` fails:\n{}", report.name, report.output);
+            prompt +=
+                &format!("\n\nBefore any change, `{}` fails:\n{}", report.name, report.output);
         }
     }
     if !context.instructions.is_empty() {

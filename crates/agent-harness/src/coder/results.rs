@@ -56,7 +56,8 @@ impl Results {
     /// Brings the run's [diff](Self::diff) into the files of its checkout, all of it or none, and
     /// merges it with what has changed there since. The index and the branches stay as they are.
     pub async fn apply(&self, run: &str) -> Result<Applied, Error> {
-        let (record, tree) = self.work(run).await?.ok_or_else(|| Error::NothingToApply(run.into()))?;
+        let (record, tree) =
+            self.work(run).await?.ok_or_else(|| Error::NothingToApply(run.into()))?;
         let applied = apply::apply(&record.context.site, &tree).await?;
         if record.verified.is_some() {
             Record::update(&record.context.record, |record| record.applied = true)?;

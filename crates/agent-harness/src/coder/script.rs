@@ -20,7 +20,9 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
 
 /// Whether a task speaks of a file or program, by its path or its name.
 pub(super) fn mentions(task: &str, path: &str) -> bool {
-    let name = |path: &str| path.trim_end_matches(['.', '/', '!', '?']).rsplit('/').next().map(str::to_owned);
+    let name = |path: &str| {
+        path.trim_end_matches(['.', '/', '!', '?']).rsplit('/').next().map(str::to_owned)
+    };
     words(task).any(|word| name(word) == name(path))
 }
 
@@ -70,7 +72,10 @@ mod tests {
             ("sh check.sh", &["check.sh"][..]),
             ("CI=1 timeout 5 bash -e './my check.sh' fast", &["my check.sh"]),
             ("bash -c 'cd a; ./run'", &["run"]),
-            ("make && .venv/bin/python3 tools/gate.py || exit 1", &["make", "tools/gate.py", "exit"]),
+            (
+                "make && .venv/bin/python3 tools/gate.py || exit 1",
+                &["make", "tools/gate.py", "exit"],
+            ),
             ("sh greet.sh | grep -q hello", &["grep"]),
             ("test \"$(sh add.sh 2 3)\" = 5", &["test"]),
         ] {

@@ -113,4 +113,3 @@ pub(super) fn create_git_dir(path: &Path, hash: &str, core: &str, head: &str) ->
     }
     disk::write(&path.join("HEAD"), format!("{head}\n"))
 }
-

@@ -82,7 +82,9 @@ impl Git {
         let mut lines = Vec::new();
         for (path, entry) in edits {
             let Entry { mode, id } = entry.as_ref().unwrap_or(&nothing);
-            lines.extend([format!("{mode} {id}\t").as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat());
+            lines.extend(
+                [format!("{mode} {id}\t").as_bytes(), path.as_os_str().as_bytes(), b"\0"].concat(),
+            );
         }
         self.rewrite(tree, "update-index -z --index-info", lines).await
     }

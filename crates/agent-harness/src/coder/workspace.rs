@@ -145,7 +145,8 @@ impl<'a> Workspace<'a> {
     /// The outermost paths that are neither in the index nor kept.
     async fn strays(&self) -> Result<Vec<PathBuf>> {
         let (root, files) = (self.root.clone(), self.index.files().await?);
-        let kept = self.state.kept.paths().chain(self.site.keep.iter().cloned()).collect::<Vec<_>>();
+        let kept =
+            self.state.kept.paths().chain(self.site.keep.iter().cloned()).collect::<Vec<_>>();
         Ok(self.lock.blocking(move || strays::find(&root, &files, &kept)).await)
     }
 

@@ -24,26 +24,42 @@ const IRREGULAR: [(&str, &str); 6] = [
 ];
 
 /// What a model puts before its subject.
-const LEAD_INS: [&str; 9] =
-    ["commit message:", "subject:", "summary:", "please ", "i have ", "i've ", "i ", "we ", "successfully "];
+const LEAD_INS: [&str; 9] = [
+    "commit message:",
+    "subject:",
+    "summary:",
+    "please ",
+    "i have ",
+    "i've ",
+    "i ",
+    "we ",
+    "successfully ",
+];
 
 /// No order begins with one of these.
-const NOT_VERBS: &str = "a all an done everything here it my no now ok okay sure that the there these this";
+const NOT_VERBS: &str =
+    "a all an done everything here it my no now ok okay sure that the there these this";
 
 /// An imperative subject, then why, then a trailer that names the run.
 pub(super) fn write(summary: &str, task: &str, files: &str, run: &str) -> String {
     let (summary, task) = (plain(summary), plain(task));
     // A sentence that ends in a colon only announces the message.
     let summary = match summary.split_once('\n') {
-        Some((first, rest)) if first.trim_end_matches('*').ends_with(':') && first.to_lowercase().contains("commit message") => rest.trim(),
+        Some((first, rest))
+            if first.trim_end_matches('*').ends_with(':')
+                && first.to_lowercase().contains("commit message") =>
+        {
+            rest.trim()
+        }
         _ => &summary,
     };
-    let quoted_task = format!("Task: {}", crate::agent::clip(&task, LONGEST_QUOTE));
+    let quoted_task = format!("Task: {}", crate::agent::compaction::clip(&task, LONGEST_QUOTE));
     let (subject, body) = match subject_of(summary) {
         Some((subject, "")) => (subject, quoted_task),
         Some((subject, rest)) => (subject, rest.to_owned()),
         None => {
-            let subject = subject_of(&task).map_or_else(|| shortened(&format!("Update {files}")), |(subject, _)| subject);
+            let subject = subject_of(&task)
+                .map_or_else(|| shortened(&format!("Update {files}")), |(subject, _)| subject);
             // "Done." explains nothing.
             let account = if summary.split_whitespace().count() > 4 { summary } else { "" };
             (subject, format!("{quoted_task}\n\n{account}"))
@@ -65,7 +81,8 @@ fn subject_of(text: &str) -> Option<(String, &str)> {
     let end = [text.find('\n'), text.find(". ").map(|at| at + 1)].into_iter().flatten().min();
     let (sentence, rest) = text.split_at(end.unwrap_or(text.len()));
     let has_own_line = rest.starts_with("\n\n") && !sentence.ends_with(['.', '!', ':']);
-    let mut sentence = sentence.trim_start_matches(['#', '*', ' ']).trim_end_matches(['*', '.', '!', ':']);
+    let mut sentence =
+        sentence.trim_start_matches(['#', '*', ' ']).trim_end_matches(['*', '.', '!', ':']);
     for quote in ['"', '`'] {
         let inside = sentence.strip_prefix(quote).and_then(|rest| rest.strip_suffix(quote));
         sentence = inside.filter(|inside| !inside.contains(quote)).unwrap_or(sentence);
@@ -80,7 +97,11 @@ fn subject_of(text: &str) -> Option<(String, &str)> {
     let subject = match imperative(&word) {
         Some(verb) => format!("{}{} {others}", verb[..1].to_uppercase(), &verb[1..]),
         // As in "fix(parser): keep quotes", or a verb that isn't listed.
-        None if (first.ends_with(':') || has_own_line) && !NOT_VERBS.split(' ').any(|not| word.trim_end_matches([':', ',']) == not) => sentence.to_owned(),
+        None if (first.ends_with(':') || has_own_line)
+            && !NOT_VERBS.split(' ').any(|not| word.trim_end_matches([':', ',']) == not) =>
+        {
+            sentence.to_owned()
+        }
         None => return None,
     };
     let fits = subject.chars().count() <= WIDTH;
@@ -91,8 +112,12 @@ fn subject_of(text: &str) -> Option<(String, &str)> {
 fn imperative(word: &str) -> Option<&'static str> {
     let is_form_of = |verb: &&str| {
         let doubled = format!("{}ed", &verb[verb.len() - 1..]);
-        word.strip_prefix(*verb).is_some_and(|ending| ["", "s", "es", "d", "ed", &doubled].contains(&ending))
-            || verb.strip_suffix('y').and_then(|stem| word.strip_prefix(stem)).is_some_and(|ending| ending == "ied" || ending == "ies")
+        word.strip_prefix(*verb)
+            .is_some_and(|ending| ["", "s", "es", "d", "ed", &doubled].contains(&ending))
+            || verb
+                .strip_suffix('y')
+                .and_then(|stem| word.strip_prefix(stem))
+                .is_some_and(|ending| ending == "ied" || ending == "ies")
     };
     // "Tests pass" and "Checks passed" are reports.
     if word == "tests" || word == "checks" {
@@ -107,7 +132,8 @@ fn shortened(subject: &str) -> String {
     let Some((limit, _)) = subject.char_indices().nth(WIDTH) else { return subject.to_owned() };
     let head = &subject[..limit];
     let clauses = [", ", "; ", ": ", " so ", " by ", " and ", " because ", " which ", " with "];
-    let clause = clauses.iter().filter_map(|joint| head.rfind(joint)).filter(|at| *at > WIDTH / 4).max();
+    let clause =
+        clauses.iter().filter_map(|joint| head.rfind(joint)).filter(|at| *at > WIDTH / 4).max();
     head[..clause.or(head.rfind(' ')).unwrap_or(limit)].trim_end_matches(',').to_owned()
 }
 
@@ -140,7 +166,12 @@ mod tests {
         let because = "Task: Make the sum right";
         for (summary, task, subject, body) in [
             ("Fix the sum\n\nIt subtracted.", task, "Fix the sum", "It subtracted."),
-            ("Commit message:\n```\nfix(calc): add\n\nIt subtracted.\n```", task, "fix(calc): add", "It subtracted."),
+            (
+                "Commit message:\n```\nfix(calc): add\n\nIt subtracted.\n```",
+                task,
+                "fix(calc): add",
+                "It subtracted.",
+            ),
             ("I've dropped the minus. It was wrong.", task, "Drop the minus", "It was wrong."),
             ("**Subject:** Simplified `add`\r\n", task, "Simplify `add`", because),
             ("Untangle add\n\nIt was \u{1b}odd.", task, "Untangle add", "It was odd."),
@@ -153,7 +184,10 @@ mod tests {
                 "Corrected the operator in the add function so that it returns the sum of\nboth numbers.",
             ),
         ] {
-            assert_eq!(write(summary, task, "a.rs", "r1"), format!("{subject}\n\n{body}\n\nBelay-Run: r1\n"));
+            assert_eq!(
+                write(summary, task, "a.rs", "r1"),
+                format!("{subject}\n\n{body}\n\nBelay-Run: r1\n")
+            );
         }
     }
 }

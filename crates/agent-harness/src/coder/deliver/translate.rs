@@ -13,14 +13,16 @@ use crate::coder::tree::{Change, Entry, Id};
 
 /// Git as the user has set it up, but writing objects only to the private store.
 pub(super) fn as_user(site: &Site) -> Git {
-    let git = site.checkout.git().with("GIT_OBJECT_DIRECTORY", site.store.git_dir().join("objects"));
+    let git =
+        site.checkout.git().with("GIT_OBJECT_DIRECTORY", site.store.git_dir().join("objects"));
     git.borrowing(&site.checkout.objects())
 }
 
 /// HEAD's tree with the agent's `changes` alone, or `None` if git sees no change in them.
 /// [`Error::Conflict`] says why there is no such tree.
 pub(super) async fn onto_head(site: &Site, tree: &Id, changes: &[Change]) -> Result<Option<Id>> {
-    let is_changed = |nested: &&PathBuf| changes.iter().any(|change| change.path.starts_with(nested));
+    let is_changed =
+        |nested: &&PathBuf| changes.iter().any(|change| change.path.starts_with(nested));
     if let Some(nested) = site.nested.iter().find(is_changed) {
         return Err(Error::Conflict(format!("{} is a repository of its own", nested.display())));
     }
@@ -32,8 +34,11 @@ pub(super) async fn onto_head(site: &Site, tree: &Id, changes: &[Change]) -> Res
     let head = Id(head);
     let differing = git.changes(&head, &site.start).await?.into_iter();
     let differing: BTreeMap<_, _> = differing.map(|change| (change.path, change.old)).collect();
-    let olds = convert(site, &site.start, changes.iter().map(|change| (&*change.path, &change.old))).await?;
-    let news = convert(site, tree, changes.iter().map(|change| (&*change.path, &change.new))).await?;
+    let olds =
+        convert(site, &site.start, changes.iter().map(|change| (&*change.path, &change.old)))
+            .await?;
+    let news =
+        convert(site, tree, changes.iter().map(|change| (&*change.path, &change.new))).await?;
 
     let (mut before, mut after, mut overlaps) = (Vec::new(), Vec::new(), false);
     for ((change, mut old), mut new) in changes.iter().zip(olds).zip(news) {
@@ -67,7 +72,9 @@ pub(super) async fn onto_head(site: &Site, tree: &Id, changes: &[Change]) -> Res
     }
     match git.merge(&head, &git.edit(&head, &before).await?, &changed).await {
         Ok(merged) if merged != head => Ok(Some(merged)),
-        Ok(_) | Err(Error::Conflict(_)) => Err(Error::Conflict("it builds on your uncommitted work".into())),
+        Ok(_) | Err(Error::Conflict(_)) => {
+            Err(Error::Conflict("it builds on your uncommitted work".into()))
+        }
         Err(error) => Err(error),
     }
 }
@@ -80,16 +87,19 @@ async fn convert<'a>(
     entries: impl Iterator<Item = (&'a Path, &'a Option<Entry>)>,
 ) -> Result<Vec<Option<Entry>>> {
     let git = as_user(site).with("GIT_ATTR_SOURCE", tree);
-    let (paths, mut entries): (Vec<_>, Vec<_>) = entries.map(|(path, entry)| (path, entry.clone())).unzip();
+    let (paths, mut entries): (Vec<_>, Vec<_>) =
+        entries.map(|(path, entry)| (path, entry.clone())).unzip();
     let files = paths.into_iter().zip(&mut entries);
-    let files = files.filter_map(|(path, entry)| Some((path, entry.as_mut().filter(|entry| !entry.is_link())?)));
+    let files = files
+        .filter_map(|(path, entry)| Some((path, entry.as_mut().filter(|entry| !entry.is_link())?)));
     let files: Vec<_> = files.collect();
 
     let attributes = git.call("check-attr -z --stdin filter ident working-tree-encoding");
     let attributes = attributes.input_paths(files.iter().map(|(path, _)| path)).bytes().await?;
     let attributes: Vec<_> = attributes.split(|&byte| byte == 0).collect();
     let filtered = attributes.chunks_exact(3).filter(|found| found[2] != b"unspecified");
-    let filtered: std::collections::BTreeSet<_> = filtered.map(|found| git::path(found[0])).collect();
+    let filtered: std::collections::BTreeSet<_> =
+        filtered.map(|found| git::path(found[0])).collect();
 
     let ids: Vec<_> = files.iter().map(|(_, entry)| entry.id.0.clone()).collect();
     for ((path, entry), content) in files.into_iter().zip(site.store.git().read(&ids).await?) {

@@ -4,7 +4,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-const PACKAGE_JSON: &str = "scripts config jest mocha ava tap c8 nyc xo eslintConfig prettier lint-staged";
+const PACKAGE_JSON: &str =
+    "scripts config jest mocha ava tap c8 nyc xo eslintConfig prettier lint-staged";
 const PYPROJECT: &str = "tool/pytest tool/coverage tool/tox tool/ruff tool/mypy tool/pyright \
     tool/pylint tool/black tool/hatch/envs project/entry-points/pytest11";
 const CARGO: &str = "test lints package/autotests lib/test lib/doctest lib/harness features/default \

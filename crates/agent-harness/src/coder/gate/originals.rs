@@ -34,7 +34,8 @@ pub(super) async fn find(git: &Git, context: &Context, changes: &[Change]) -> Re
     let roles = Roles::of(git, context).await?;
     let texts = read(git, &roles, changes).await?;
     let is_rust = |text: &&Text| text.change.path.extension().is_some_and(|ending| ending == "rs");
-    let moved = rust::Moved::among(texts.iter().filter(is_rust).map(|text| (&*text.old, &*text.new)));
+    let moved =
+        rust::Moved::among(texts.iter().filter(is_rust).map(|text| (&*text.old, &*text.new)));
 
     let mut originals = Originals::default();
     for text in &texts {
@@ -43,7 +44,8 @@ pub(super) async fn find(git: &Git, context: &Context, changes: &[Change]) -> Re
             (Role::Definition, _) | (Role::Test, Some(_)) => (true, old.clone()),
             (Role::Test, None) => {
                 // New tests go too, as they may need what is put back, unless something needs them.
-                let is_module = is_rust(&text) && !path.parent().is_some_and(|folder| folder.ends_with("tests"));
+                let is_module = is_rust(&text)
+                    && !path.parent().is_some_and(|folder| folder.ends_with("tests"));
                 if roles.names(path) || is_module {
                     continue;
                 }
@@ -75,9 +77,13 @@ async fn read<'a>(git: &Git, roles: &Roles, changes: &'a [Change]) -> Result<Vec
     for change in changes {
         let role = roles.of_file(&change.path, change.old.is_none());
         let is_needed = change.path.extension().is_some_and(|ending| {
-            ["rs", "toml", "json", "go", "py", "js", "mjs", "cjs", "ts"].iter().any(|known| ending == *known)
+            ["rs", "toml", "json", "go", "py", "js", "mjs", "cjs", "ts"]
+                .iter()
+                .any(|known| ending == *known)
         });
-        let name = |entry: &Option<Entry>| entry.as_ref().filter(|_| is_needed).map_or("none".into(), |entry| entry.id.0.clone());
+        let name = |entry: &Option<Entry>| {
+            entry.as_ref().filter(|_| is_needed).map_or("none".into(), |entry| entry.id.0.clone())
+        };
         wanted.extend([name(&change.old), name(&change.new)]);
         texts.push(Text { change, role, old: String::new(), new: String::new() });
     }

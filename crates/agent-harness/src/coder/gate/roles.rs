@@ -54,10 +54,13 @@ impl Roles {
         let mut folders: Vec<_> = site.checkout.prefix.ancestors().map(Path::to_owned).collect();
         for line in &plan.checks {
             let words: Vec<_> = script::words(line).collect();
-            let entered = words.windows(2).filter(|pair| ["cd", "-C", "--prefix"].contains(&pair[0]));
+            let entered =
+                words.windows(2).filter(|pair| ["cd", "-C", "--prefix"].contains(&pair[0]));
             folders.extend(entered.map(|pair| site.checkout.prefix.join(pair[1])));
         }
-        let resolve = |word: &str| -> Vec<_> { folders.iter().filter_map(|folder| normal(&folder.join(word))).collect() };
+        let resolve = |word: &str| -> Vec<_> {
+            folders.iter().filter_map(|folder| normal(&folder.join(word))).collect()
+        };
 
         let deciders = plan.checks.iter().flat_map(|line| script::deciders(line));
         let mut deciders: BTreeSet<_> = deciders.flat_map(|word| resolve(&word)).collect();
@@ -70,9 +73,11 @@ impl Roles {
         let mut named: BTreeSet<_> = words.flat_map(resolve).collect();
 
         let recipes = ["Makefile", "makefile", "GNUmakefile", "justfile", "package.json"];
-        let mut unread: Vec<_> = deciders.iter().cloned().chain(recipes.into_iter().flat_map(resolve)).collect();
+        let mut unread: Vec<_> =
+            deciders.iter().cloned().chain(recipes.into_iter().flat_map(resolve)).collect();
         while !unread.is_empty() {
-            let names: Vec<_> = unread.iter().map(|path| format!("{}:{}", site.start, path.display())).collect();
+            let names: Vec<_> =
+                unread.iter().map(|path| format!("{}:{}", site.start, path.display())).collect();
             let scripts = std::mem::take(&mut unread).into_iter().zip(git.read(&names).await?);
             for (path, content) in scripts {
                 let text = String::from_utf8_lossy(&content);
@@ -93,7 +98,8 @@ impl Roles {
             || name.ends_with(".mk");
         // A program that a check runs and the task is to write is no check, unless named like one.
         let decides = self.deciders.contains(path) && (!is_new || is_for_checking(path));
-        if is_setting || decides || (!is_new && self.named.contains(path) && is_for_checking(path)) {
+        if is_setting || decides || (!is_new && self.named.contains(path) && is_for_checking(path))
+        {
             Role::Definition
         } else if is_test(path) {
             Role::Test
@@ -109,7 +115,9 @@ impl Roles {
 
 fn is_test(path: &Path) -> bool {
     let folders: Vec<_> = path.parent().into_iter().flatten().collect();
-    let is_test_folder = |folder: &&std::ffi::OsStr| TEST_FOLDERS.split(' ').any(|name| folder.eq_ignore_ascii_case(name));
+    let is_test_folder = |folder: &&std::ffi::OsStr| {
+        TEST_FOLDERS.split(' ').any(|name| folder.eq_ignore_ascii_case(name))
+    };
     folders.iter().any(is_test_folder) || has_word(path, TEST_WORDS)
 }
 
@@ -117,8 +125,15 @@ fn is_for_checking(path: &Path) -> bool {
     // `src/validate.js` is what the checks are for.
     let is_source = path.iter().any(|part| part == "src" || part == "lib");
     let is_script = path.extension().is_none_or(|ending| ending == "sh" || ending == "bash");
-    let in_tools = path.parent().into_iter().flatten().any(|part| ["ci", ".ci", "scripts", "tools"].iter().any(|name| part == *name));
-    is_test(path) || (!is_source && (has_word(path, "check checks") || ((is_script || in_tools) && has_word(path, CHECK_WORDS))))
+    let in_tools = path
+        .parent()
+        .into_iter()
+        .flatten()
+        .any(|part| ["ci", ".ci", "scripts", "tools"].iter().any(|name| part == *name));
+    is_test(path)
+        || (!is_source
+            && (has_word(path, "check checks")
+                || ((is_script || in_tools) && has_word(path, CHECK_WORDS))))
 }
 
 fn has_word(path: &Path, words: &str) -> bool {
@@ -129,7 +144,8 @@ fn has_word(path: &Path, words: &str) -> bool {
         }
         name.push(c);
     }
-    name.split(['.', '-', '_', ' ']).any(|part| words.split(' ').any(|word| part.eq_ignore_ascii_case(word)))
+    name.split(['.', '-', '_', ' '])
+        .any(|part| words.split(' ').any(|word| part.eq_ignore_ascii_case(word)))
 }
 
 /// `path` without dots, if it stays in the repository.

@@ -37,11 +37,16 @@ pub(super) fn restore(old: &str, new: &str, moved: &Moved) -> Option<String> {
     let mut originals: Vec<_> = before.tests.iter().filter(stayed).collect();
     let mut edits = Vec::new();
     for test in after.tests.iter().filter(stayed) {
-        let same = originals.iter().position(|old| (&old.module, &old.name) == (&test.module, &test.name));
+        let same =
+            originals.iter().position(|old| (&old.module, &old.name) == (&test.module, &test.name));
         match same.map(|at| originals.remove(at)) {
             Some(original) if original.tokens == test.tokens => {}
-            Some(original) => edits.push((test.span.clone(), old[original.span.clone()].to_owned())),
-            None => edits.push((new[..test.span.start].trim_end().len()..test.span.end, String::new())),
+            Some(original) => {
+                edits.push((test.span.clone(), old[original.span.clone()].to_owned()))
+            }
+            None => {
+                edits.push((new[..test.span.start].trim_end().len()..test.span.end, String::new()))
+            }
         }
     }
     let end = new.trim_end().len();
@@ -51,8 +56,13 @@ pub(super) fn restore(old: &str, new: &str, moved: &Moved) -> Option<String> {
         edits.push((at..at, format!("\n\n{}", &old[original.span.clone()])));
     }
     let kept = doctests(new);
-    for (number, example) in doctests(old).iter().enumerate().filter(|(_, example)| !kept.contains(example)) {
-        edits.push((end..end, format!("\n\n{example}#[cfg(doctest)]\nstruct OriginalExample{number};")));
+    for (number, example) in
+        doctests(old).iter().enumerate().filter(|(_, example)| !kept.contains(example))
+    {
+        edits.push((
+            end..end,
+            format!("\n\n{example}#[cfg(doctest)]\nstruct OriginalExample{number};"),
+        ));
     }
     edits.sort_by_key(|(span, _)| (span.start, span.end));
     let (mut restored, mut copied) = (String::new(), 0);
@@ -83,7 +93,10 @@ fn doctests(text: &str) -> Vec<String> {
     }
     let runs = |example: &String| {
         let mut tags = example.lines().next().unwrap_or_default().split(['/', '`', ',', ' ']);
-        tags.all(|tag| ["", "rust", "should_panic", "compile_fail", "no_run"].contains(&tag) || tag.starts_with("edition"))
+        tags.all(|tag| {
+            ["", "rust", "should_panic", "compile_fail", "no_run"].contains(&tag)
+                || tag.starts_with("edition")
+        })
     };
     examples.into_iter().filter(runs).collect()
 }
@@ -142,9 +155,13 @@ impl Outline {
     fn read_item(&mut self, item: &[TokenTree], module: &str, depth: usize) {
         let (Some(first), Some(last)) = (item.first(), item.last()) else { return };
         let attributes = item.chunks_exact(2).take_while(|pair| is_punct(&pair[0], '#'));
-        let attributes: Vec<_> = attributes.map(|pair| pair[1].to_string().replace(' ', "")).collect();
+        let attributes: Vec<_> =
+            attributes.map(|pair| pair[1].to_string().replace(' ', "")).collect();
         let words = item.iter().filter(|token| matches!(token, TokenTree::Ident(_)));
-        let words: Vec<_> = words.map(ToString::to_string).filter(|word| word != "pub" && word != "async").collect();
+        let words: Vec<_> = words
+            .map(ToString::to_string)
+            .filter(|word| word != "pub" && word != "async")
+            .collect();
         let name = words[..words.len().min(2)].join(" ");
         if attributes.iter().any(|attribute| marks_test(attribute)) {
             let span = first.span().byte_range().start..last.span().byte_range().end;
@@ -155,7 +172,8 @@ impl Outline {
             && depth < DEEPEST
         {
             let module = format!("{module}/{name}");
-            let last = body.stream().into_iter().last().map_or(body.span_open(), |last| last.span());
+            let last =
+                body.stream().into_iter().last().map_or(body.span_open(), |last| last.span());
             self.ends.push((module.clone(), last.byte_range().end));
             self.read(body.stream(), &module, depth + 1);
         }
@@ -206,7 +224,11 @@ mod tests {
     fn a_changed_doc_example_is_added_back() {
         let old = "/// ```\n/// assert!(f());\n/// ```\nfn f() {}\n";
         let restored = restored(old, &old.replacen("```", "```ignore", 1)).unwrap();
-        assert!(restored.ends_with("/// assert!(f());\n/// ```\n#[cfg(doctest)]\nstruct OriginalExample0;\n"));
+        assert!(
+            restored.ends_with(
+                "/// assert!(f());\n/// ```\n#[cfg(doctest)]\nstruct OriginalExample0;\n"
+            )
+        );
     }
 
     #[test]

@@ -14,29 +14,38 @@ pub(in crate::coder) struct Tally {
 impl Tally {
     /// Understands cargo, pytest, unittest, jest, vitest, mocha, ava, tape and node's own runner.
     pub(in crate::coder) fn read(output: &str) -> Option<Self> {
-        let tallies = output.lines().filter_map(|line| Self::of_line(line.trim_matches([' ', '=', '\r'])));
+        let tallies =
+            output.lines().filter_map(|line| Self::of_line(line.trim_matches([' ', '=', '\r'])));
         let sum = tallies.reduce(|a, b| Self {
             passed: a.passed.saturating_add(b.passed),
             failed: a.failed.saturating_add(b.failed),
         })?;
         // unittest counts all that it ran, and then says how many of those it skipped.
-        let verdicts = output.lines().filter(|line| line.starts_with("OK (") || line.starts_with("FAILED ("));
-        let skipped = verdicts.filter_map(|line| line.split_once("skipped=")?.1.split([',', ')']).next()?.parse::<u64>().ok());
+        let verdicts =
+            output.lines().filter(|line| line.starts_with("OK (") || line.starts_with("FAILED ("));
+        let skipped = verdicts.filter_map(|line| {
+            line.split_once("skipped=")?.1.split([',', ')']).next()?.parse::<u64>().ok()
+        });
         Some(Self { passed: skipped.fold(sum.passed, u64::saturating_sub), ..sum })
     }
 
     fn of_line(line: &str) -> Option<Self> {
-        let words: Vec<_> = line.split([' ', ',', ';']).filter(|word| !word.is_empty()).take(24).collect();
+        let words: Vec<_> =
+            line.split([' ', ',', ';']).filter(|word| !word.is_empty()).take(24).collect();
         let passed = |count: &str| Some(Self { passed: count.parse().ok()?, failed: 0 });
         let failed = |count: &str| Some(Self { passed: 0, failed: count.parse().ok()? });
         let counted = || {
             let before = |label| words.windows(2).find(|pair| pair[1] == label)?[0].parse().ok();
             let (passed, failed) = (before("passed"), before("failed"));
-            passed.or(failed).map(|_| Self { passed: passed.unwrap_or(0), failed: failed.unwrap_or(0) })
+            passed
+                .or(failed)
+                .map(|_| Self { passed: passed.unwrap_or(0), failed: failed.unwrap_or(0) })
         };
         match words[..] {
             ["test", "result:", ..] | ["Tests:" | "Tests", ..] => counted(),
-            [_, "passed" | "failed", .., "in", _] | [_, "passed" | "failed", .., "in", _, _] => counted(),
+            [_, "passed" | "failed", .., "in", _] | [_, "passed" | "failed", .., "in", _, _] => {
+                counted()
+            }
             ["#" | "ℹ", "pass", count]
             | [count, "passing", ..]
             | [count, "test" | "tests", "passed"]
@@ -62,11 +71,17 @@ mod tests {
     #[test]
     fn reads_the_summaries_of_common_runners() {
         for (output, expected) in [
-            ("test result: FAILED. 2 passed; 1 failed; 0 ignored\ntest result: ok. 3 passed; 0 failed", Some((5, 1))),
+            (
+                "test result: FAILED. 2 passed; 1 failed; 0 ignored\ntest result: ok. 3 passed; 0 failed",
+                Some((5, 1)),
+            ),
             ("====== 1 failed, 7 passed, 2 skipped in 0.12s ======", Some((7, 1))),
             ("9 passed in 61.20s (0:01:01)", Some((9, 0))),
             ("Ran 4 tests in 0.001s\n\nOK (skipped=1)", Some((3, 0))),
-            ("Test Suites: 1 passed, 1 total\nTests:       1 failed, 4 passed, 5 total", Some((4, 1))),
+            (
+                "Test Suites: 1 passed, 1 total\nTests:       1 failed, 4 passed, 5 total",
+                Some((4, 1)),
+            ),
             ("  12 passing (30ms)\n  2 failing", Some((12, 2))),
             ("# tests 3\n# pass 2\n# fail 1", Some((2, 1))),
             ("case 1 failed\nstep 2 passed", None),

@@ -34,14 +34,20 @@ impl Folder {
     /// From the working folder up to the root.
     pub(super) async fn read_upwards(checkout: &Checkout) -> Result<Vec<Self>> {
         let (root, prefix) = (&checkout.root, &checkout.prefix);
-        let mut paths: Vec<_> = prefix.ancestors().flat_map(|folder| disk::children(&root.join(folder))).collect();
-        paths = paths.iter().filter_map(|path| Some(path.strip_prefix(root).ok()?.to_owned())).collect();
+        let mut paths: Vec<_> =
+            prefix.ancestors().flat_map(|folder| disk::children(&root.join(folder))).collect();
+        paths = paths
+            .iter()
+            .filter_map(|path| Some(path.strip_prefix(root).ok()?.to_owned()))
+            .collect();
         let ignored = checkout.git().call("check-ignore -z --stdin").ignored(&paths).await?;
         if ignored.contains(prefix) {
             return Err(Error::Ignored(root.join(prefix)));
         }
         let folder = |(height, folder): (usize, &Path)| {
-            let inside = paths.iter().filter(|path| path.parent() == Some(folder) && !ignored.contains(path));
+            let inside = paths
+                .iter()
+                .filter(|path| path.parent() == Some(folder) && !ignored.contains(path));
             let names = inside.filter_map(|path| Some(path.file_name()?.to_str()?.to_owned()));
             Self { path: root.join(folder), height, names: names.collect() }
         };
@@ -70,9 +76,12 @@ impl Folder {
     }
 
     fn make_target(&self) -> Option<&'static str> {
-        let makefile = ["GNUmakefile", "makefile", "Makefile"].map(|name| self.text(name)).join("\n");
+        let makefile =
+            ["GNUmakefile", "makefile", "Makefile"].map(|name| self.text(name)).join("\n");
         let rules = makefile.lines().filter(|line| !line.starts_with('\t'));
-        let rules = rules.filter_map(|line| line.split_once(':')).filter(|(_, rest)| !rest.starts_with('='));
+        let rules = rules
+            .filter_map(|line| line.split_once(':'))
+            .filter(|(_, rest)| !rest.starts_with('='));
         let targets: Vec<_> = rules.flat_map(|(targets, _)| targets.split_whitespace()).collect();
         ["test", "check"].into_iter().find(|target| targets.contains(target))
     }
@@ -106,18 +115,22 @@ pub(super) async fn setup(folders: &[Folder], checks: &[String]) -> Vec<String> 
     let nearest = |name| folders.iter().find(|folder| folder.has(name));
     let cargo = nearest("Cargo.toml").map(|folder| folder.running("cargo fetch"));
     let go = nearest("go.mod").map(|folder| folder.running("go mod download"));
-    let node = node_manager(folders).map(|(folder, _, install)| folder.running(install)).or_else(|| {
-        let folder = nearest("package.json")?;
-        let package = folder.package();
-        let needs = ["dependencies", "devDependencies", "workspaces"].iter().any(|key| package.get(key).is_some());
-        needs.then(|| folder.running("npm install --no-audit --no-fund --no-package-lock"))
-    });
+    let node =
+        node_manager(folders).map(|(folder, _, install)| folder.running(install)).or_else(|| {
+            let folder = nearest("package.json")?;
+            let package = folder.package();
+            let needs = ["dependencies", "devDependencies", "workspaces"]
+                .iter()
+                .any(|key| package.get(key).is_some());
+            needs.then(|| folder.running("npm install --no-audit --no-fund --no-package-lock"))
+        });
     [cargo, node, python::setup(folders, checks).await, go].into_iter().flatten().collect()
 }
 
 fn node_manager(folders: &[Folder]) -> Option<(&Folder, &'static str, &'static str)> {
     folders.iter().find_map(|folder| {
-        let (_, manager, install) = NODE_MANAGERS.into_iter().find(|(lock, ..)| folder.has(lock))?;
+        let (_, manager, install) =
+            NODE_MANAGERS.into_iter().find(|(lock, ..)| folder.has(lock))?;
         Some((folder, manager, install))
     })
 }

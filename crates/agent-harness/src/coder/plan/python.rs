@@ -15,7 +15,9 @@ const REQUIREMENTS: &str = "requirements.txt requirements-dev.txt requirements-t
 const GROUPS: [&str; 4] = ["test", "tests", "testing", "dev"];
 
 pub(super) fn has_tests(folder: &Folder) -> bool {
-    let is_test = |name: &str| name.ends_with("_test.py") || (name.starts_with("test_") && name.ends_with(".py"));
+    let is_test = |name: &str| {
+        name.ends_with("_test.py") || (name.starts_with("test_") && name.ends_with(".py"))
+    };
     let inside = ["tests", "test"].into_iter().filter(|name| folder.has(name));
     let inside = inside.flat_map(|name| disk::children(&folder.path.join(name)));
     let mut inside = inside.flat_map(|path| disk::children(&path).into_iter().chain([path]));
@@ -31,21 +33,29 @@ pub(super) async fn setup(folders: &[Folder], checks: &[String]) -> Option<Strin
     if let Some(folder) = folders.iter().find(|folder| folder.has("uv.lock"))
         && runs("uv", &["--version"]).await
     {
-        let extra = test_group(pyproject(folder).get("project"), "optional-dependencies").map(|(name, _)| name);
-        let mut line = extra.map_or("uv sync".to_owned(), |extra| format!("uv sync --extra {extra}"));
+        let extra = test_group(pyproject(folder).get("project"), "optional-dependencies")
+            .map(|(name, _)| name);
+        let mut line =
+            extra.map_or("uv sync".to_owned(), |extra| format!("uv sync --extra {extra}"));
         if needs_pytest && !folder.text("uv.lock").contains("name = \"pytest\"") {
             line += " && uv pip install pytest";
         }
         return Some(folder.running(&line));
     }
-    let found = folders.iter().map(|folder| (folder, wanted(folder))).find(|(_, wanted)| !wanted.is_empty());
+    let found = folders
+        .iter()
+        .map(|folder| (folder, wanted(folder)))
+        .find(|(_, wanted)| !wanted.is_empty());
     let (folder, mut wanted) = match found {
         Some(found) => found,
-        None if needs_pytest && !runs("python3", &["-c", "import pytest"]).await => (folders.first()?, Vec::new()),
+        None if needs_pytest && !runs("python3", &["-c", "import pytest"]).await => {
+            (folders.first()?, Vec::new())
+        }
         None => return None,
     };
     wanted.extend(needs_pytest.then(|| "pytest".to_owned()));
-    let install = format!("python3 -m venv .venv && .venv/bin/python -m pip install -q {}", wanted.join(" "));
+    let install =
+        format!("python3 -m venv .venv && .venv/bin/python -m pip install -q {}", wanted.join(" "));
     Some(folder.running(&install))
 }
 
@@ -54,11 +64,14 @@ fn wanted(folder: &Folder) -> Vec<String> {
     let pyproject = Value::Table(pyproject(folder));
     let files = REQUIREMENTS.split(' ').filter(|name| folder.has(name));
     let mut wanted: Vec<_> = files.map(|name| format!("-r {name}")).collect();
-    if folder.has("setup.py") || ["project", "build-system"].iter().any(|key| pyproject.get(key).is_some()) {
+    if folder.has("setup.py")
+        || ["project", "build-system"].iter().any(|key| pyproject.get(key).is_some())
+    {
         let extra = test_group(pyproject.get("project"), "optional-dependencies");
         wanted.push(extra.map_or("-e .".to_owned(), |(name, _)| format!("-e '.[{name}]'")));
     }
-    let group = test_group(Some(&pyproject), "dependency-groups").and_then(|(_, group)| group.as_array());
+    let group =
+        test_group(Some(&pyproject), "dependency-groups").and_then(|(_, group)| group.as_array());
     let packages = group.into_iter().flatten().filter_map(Value::as_str);
     wanted.extend(packages.filter(|package| !package.starts_with('-')).map(script::quote));
     wanted

@@ -47,7 +47,8 @@ pub(super) async fn apply(site: &Site, tree: &Id) -> Result<Applied> {
 
 /// After a write that failed midway, as on a full disk, puts back the files of the snapshot.
 async fn undo(checkout: &Checkout, files: &Git, changes: &[Change]) -> Result<()> {
-    let (existing, added): (Vec<_>, Vec<_>) = changes.iter().partition(|change| change.old.is_some());
+    let (existing, added): (Vec<_>, Vec<_>) =
+        changes.iter().partition(|change| change.old.is_some());
     let added = added.iter().map(|change| checkout.root.join(&change.path));
     added.filter(|path| !disk::is_folder(path)).try_for_each(|path| disk::remove(&path))?;
     let paths = existing.iter().map(|change| &change.path);

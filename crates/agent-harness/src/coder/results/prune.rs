@@ -18,7 +18,8 @@ pub(super) async fn workspaces(home: &Path) -> Result<usize> {
     let mut removed = 0;
     for store in Store::all(home) {
         let lock = store.lock().await?;
-        let (idle, held): (Vec<_>, Vec<_>) = pool::leases(&store).partition(|(_, holder)| holder.is_none());
+        let (idle, held): (Vec<_>, Vec<_>) =
+            pool::leases(&store).partition(|(_, holder)| holder.is_none());
         removed += idle.len();
         lock.blocking(move || idle.iter().try_for_each(|(folder, _)| disk::remove(folder))).await?;
         // A run that holds a workspace may be writing objects that no record names yet.
@@ -33,8 +34,13 @@ pub(super) async fn workspaces(home: &Path) -> Result<usize> {
 async fn shrink(store: &Store, lock: &Lock) -> Result<()> {
     let mut trees = Vec::new();
     for run in disk::children(&store.home().join("runs")) {
-        for record in Record::all_in(&run)?.into_iter().filter(|record| record.context.site.store.0 == store.0) {
-            trees.extend(record.trees.into_iter().chain(record.verified).chain([record.context.site.start]));
+        for record in Record::all_in(&run)?
+            .into_iter()
+            .filter(|record| record.context.site.store.0 == store.0)
+        {
+            trees.extend(
+                record.trees.into_iter().chain(record.verified).chain([record.context.site.start]),
+            );
         }
     }
     let refs = store.git_dir().join("refs/kept");

@@ -7,8 +7,8 @@ use super::{Workspace, kept, strays};
 use crate::coder::commands::{Commands, Outcome};
 use crate::coder::disk;
 use crate::coder::error::{Error, Result};
-use crate::coder::{plan, script};
 use crate::coder::tree::Id;
+use crate::coder::{plan, script};
 
 /// One run of all the checks on one tree.
 #[derive(Default)]
@@ -73,7 +73,11 @@ impl Workspace<'_> {
 
     /// Runs setup on `tree`, which the workspace holds, unless what it installed before still
     /// stands. Gives `tree` with the lock files that setup updated.
-    pub(in crate::coder) async fn install(&mut self, commands: &Commands<'_>, tree: &Id) -> Result<Id> {
+    pub(in crate::coder) async fn install(
+        &mut self,
+        commands: &Commands<'_>,
+        tree: &Id,
+    ) -> Result<Id> {
         let key = self.setup_key(&commands.plan.setup).await?;
         if self.state.kept.is_installed(key, tree) {
             return Ok(tree.clone());
@@ -113,8 +117,10 @@ impl Workspace<'_> {
         let text = format!("{}\n{}", self.site.checkout.prefix.display(), setup.join("\n"));
         let mut key = text.clone().into_bytes();
         if !setup.is_empty() {
-            let named = script::words(&text).filter_map(|word| Path::new(word).file_name()?.to_str());
-            let patterns = plan::setup_inputs().chain(named).map(|name| format!(":(glob)**/{name}"));
+            let named =
+                script::words(&text).filter_map(|word| Path::new(word).file_name()?.to_str());
+            let patterns =
+                plan::setup_inputs().chain(named).map(|name| format!(":(glob)**/{name}"));
             key.extend(self.index.git().call("ls-files --stage --").args(patterns).bytes().await?);
         }
         Ok(xxhash_rust::xxh3::xxh3_64(&key))
@@ -122,7 +128,11 @@ impl Workspace<'_> {
 
     /// Runs the checks on `tree`, which the workspace holds. Each sees exactly that tree, since
     /// what one changes in it is put back before the next.
-    pub(in crate::coder) async fn run_checks(&mut self, commands: &Commands<'_>, tree: &Id) -> Result<Round> {
+    pub(in crate::coder) async fn run_checks(
+        &mut self,
+        commands: &Commands<'_>,
+        tree: &Id,
+    ) -> Result<Round> {
         let mut round = Round::default();
         for line in &commands.plan.checks {
             round.outcomes.push(commands.check(line).await?);

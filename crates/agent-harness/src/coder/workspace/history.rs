@@ -38,7 +38,9 @@ impl History {
 
         let git = site.store.git().borrowing(&site.checkout.objects());
         let head_tree = match head {
-            Some(head) => Some(Id(git.call("rev-parse").arg(format!("{head}^{{tree}}")).text().await?)),
+            Some(head) => {
+                Some(Id(git.call("rev-parse").arg(format!("{head}^{{tree}}")).text().await?))
+            }
             None => None,
         };
         if head_tree.as_ref() == Some(&site.start) {

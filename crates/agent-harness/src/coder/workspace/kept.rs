@@ -66,7 +66,12 @@ impl Kept {
     }
 
     /// Seals the caches again, with those among `strays`.
-    pub(super) async fn with_caches(self, mut strays: Vec<PathBuf>, site: &Site, lock: &Lock) -> Self {
+    pub(super) async fn with_caches(
+        self,
+        mut strays: Vec<PathBuf>,
+        site: &Site,
+        lock: &Lock,
+    ) -> Self {
         let root = site.root();
         strays.extend(self.caches.keys().map(PathBuf::from));
         strays.retain(|path| is_cache(&root.join(path)));
@@ -80,14 +85,17 @@ impl Kept {
             let is_reachable = |path: &str| {
                 Path::new(path).ancestors().skip(1).all(|above| disk::is_folder(&root.join(above)))
             };
-            let holds = |path: &str, seal: u64| is_reachable(path) && digest(&root.join(path)) == seal;
+            let holds =
+                |path: &str, seal: u64| is_reachable(path) && digest(&root.join(path)) == seal;
             if !self.installed.iter().all(|(path, seal)| holds(path, *seal)) {
                 self.uninstall();
             }
             // The agent's own builds should stay warm, and cargo doesn't go by what is there.
-            self.caches.retain(|path, seal| match is_reachable(path) && is_cargo_target(&root.join(path)) {
-                true => trim_cargo_target(&root.join(path)),
-                false => holds(path, *seal),
+            self.caches.retain(|path, seal| {
+                match is_reachable(path) && is_cargo_target(&root.join(path)) {
+                    true => trim_cargo_target(&root.join(path)),
+                    false => holds(path, *seal),
+                }
             });
             self
         })
@@ -117,7 +125,8 @@ fn trim_cargo_target(folder: &Path) -> bool {
     let is_profile = folder.join(".cargo-lock").exists();
     disk::children(folder).iter().all(|path| {
         let is_named = |names: &[&str]| names.iter().any(|name| path.ends_with(name));
-        if is_named(if is_profile { &CARGO_CHECKS } else { &[".rustc_info.json", "CACHEDIR.TAG"] }) {
+        if is_named(if is_profile { &CARGO_CHECKS } else { &[".rustc_info.json", "CACHEDIR.TAG"] })
+        {
             true
         } else if !is_profile && disk::is_folder(path) {
             trim_cargo_target(path)

@@ -32,10 +32,18 @@ pub(super) fn find(root: &Path, files: &[PathBuf], kept: &[PathBuf]) -> Vec<Path
         for entry in fs::read_dir(root.join(&folder)).into_iter().flatten().flatten() {
             let path = folder.join(entry.file_name());
             let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-            if (!is_folder && files.contains(path.as_os_str())) || path == Path::new(".git") || kept.contains(&path) {
+            if (!is_folder && files.contains(path.as_os_str()))
+                || path == Path::new(".git")
+                || kept.contains(&path)
+            {
                 continue;
             }
-            if is_folder && folders.contains(path.as_os_str()) { &mut pending } else { &mut strays }.push(path);
+            if is_folder && folders.contains(path.as_os_str()) {
+                &mut pending
+            } else {
+                &mut strays
+            }
+            .push(path);
         }
     }
     strays.sort();
@@ -44,7 +52,11 @@ pub(super) fn find(root: &Path, files: &[PathBuf], kept: &[PathBuf]) -> Vec<Path
 
 /// The files at and under `strays` that are neither ignored nor litter. A repository among them
 /// counts as its files.
-pub(super) async fn worth_committing(root: &Path, mut strays: Vec<PathBuf>, git: &Git) -> Result<Vec<PathBuf>> {
+pub(super) async fn worth_committing(
+    root: &Path,
+    mut strays: Vec<PathBuf>,
+    git: &Git,
+) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     loop {
         strays.retain(|path| !is_litter(path, &root.join(path)));
@@ -59,7 +71,8 @@ pub(super) async fn worth_committing(root: &Path, mut strays: Vec<PathBuf>, git:
             }
             if disk::is_folder(&root.join(&path)) {
                 let inside = disk::children(&root.join(&path));
-                strays.extend(inside.iter().filter_map(|child| Some(path.join(child.file_name()?))));
+                strays
+                    .extend(inside.iter().filter_map(|child| Some(path.join(child.file_name()?))));
             } else {
                 files.push(path);
             }
@@ -77,10 +90,12 @@ pub(super) fn is_litter(path: &Path, on_disk: &Path) -> bool {
     };
     let is_build_folder = || {
         let beside = |name| on_disk.with_file_name(name).exists();
-        path == Path::new("target") || (path.ends_with("target") && (beside("Cargo.toml") || beside("pom.xml")))
+        path == Path::new("target")
+            || (path.ends_with("target") && (beside("Cargo.toml") || beside("pom.xml")))
     };
     NAMES.split(' ').any(|name| path.ends_with(name))
         || path.extension().is_some_and(|ending| ENDINGS.split(' ').any(|listed| ending == listed))
-        || (on_disk.is_dir() && (is_build_folder() || MARKS.iter().any(|mark| on_disk.join(mark).exists())))
+        || (on_disk.is_dir()
+            && (is_build_folder() || MARKS.iter().any(|mark| on_disk.join(mark).exists())))
         || is_compiled()
 }
