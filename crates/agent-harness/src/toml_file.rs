@@ -104,6 +104,14 @@ impl fmt::Display for Mistake {
     }
 }
 
+/// `path`, with the home folder in place of a leading `~`, as a shell would have it.
+pub fn expand_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
+}
+
 /// The text of a small file, without what Windows editors add.
 pub(crate) fn read_text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();

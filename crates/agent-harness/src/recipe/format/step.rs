@@ -11,7 +11,7 @@ use toml::Spanned;
 
 use super::{Reader, placeholders};
 use crate::recipe::{Program, Sandbox, Step};
-use crate::toml_file::{Mistake, read_text};
+use crate::toml_file::{Mistake, expand_home, read_text};
 
 const USUAL_SECONDS: u32 = 600;
 
@@ -86,6 +86,15 @@ impl Reader<'_> {
             return Err(self.file.mistake(span, "this has no effect here; move it to `[commit]`"));
         }
         let (name, program) = self.program(written)?;
+        // The model could write a file of that name, and so be its own judge.
+        let lines = table.run.as_deref().filter(|_| phase == Phase::Verify).unwrap_or_default();
+        if let Some(file) = executed(lines).find(|file| self.directory.join(file).is_file()) {
+            let message = format!(
+                "verify starts in the work, so this would run the model's `{file}`, not yours. \
+                 Use `script = \"{file}\"`, or write \"$BELAY_WORK/{file}\" if you mean that"
+            );
+            return Err(self.file.mistake_at(written.span().start, file, message));
+        }
         Ok(Step {
             name: table.name.clone().unwrap_or(name),
             program,
@@ -153,11 +162,29 @@ impl Reader<'_> {
             return Err(self.file.mistake(span, message));
         }
         Ok(sandboxed.then(|| Sandbox {
-            read: given(&table.read),
-            write: given(&table.write),
+            read: given(&table.read).iter().map(|path| expand_home(path)).collect(),
+            write: given(&table.write).iter().map(|path| expand_home(path)).collect(),
             network: given(&table.network),
         }))
     }
+}
+
+/// The relative paths that shell lines evidently execute. It errs toward finding none.
+fn executed(lines: &str) -> impl Iterator<Item = &str> {
+    const INTERPRETERS: &str = ". source bash sh zsh python python3 node ruby perl";
+    let commands = lines.split(['\n', ';', '&', '|', '(', ')']);
+    let until_it_moves = commands.take_while(|command| !command.trim_start().starts_with("cd "));
+    until_it_moves.filter_map(|command| {
+        let mut words = command.split_whitespace().map(|word| word.trim_matches(['"', '\'']));
+        let file = match words.find(|word| !word.contains('=') && !["!", "exec"].contains(word))? {
+            first if INTERPRETERS.split(' ').any(|name| name == first) => {
+                words.find(|word| *word == "-n" || !word.starts_with('-'))?
+            }
+            first if first.contains('/') => first,
+            _ => return None,
+        };
+        Some(file).filter(|file| !file.starts_with('/'))
+    })
 }
 
 fn span<T>(value: &Option<Spanned<T>>) -> Option<std::ops::Range<usize>> {

@@ -87,3 +87,17 @@ fn a_file_that_is_not_small_utf8_text_is_refused_with_the_cause() {
     assert_has(&mistake(b"\xff\xfen\0a\0"), "save it as UTF-8");
     assert_has(&mistake("#".repeat(2 << 20)), "larger than 1 MiB");
 }
+
+#[test]
+fn a_check_that_would_run_the_models_script_in_place_of_the_users_is_refused() {
+    let load = |check: &str| {
+        let project = Project::new(&GOOD.replace("\"true\"", &format!("'{check}'")));
+        project.write("check.sh", "true");
+        Recipe::load(project.path("harness.toml")).map_err(|mistake| mistake.to_string())
+    };
+    for check in ["./check.sh", "ls && A=1 bash -e \"check.sh\" x", ". ./check.sh | cat"] {
+        assert_has(&load(check).unwrap_err(), "would run the model's");
+    }
+    let fine = ["wc check.sh", "bash -n check.sh", "\"$BELAY_WORK/check.sh\"", "./other.sh"];
+    assert!(fine.iter().all(|check| load(check).is_ok()));
+}
