@@ -7,16 +7,17 @@ mod spans;
 mod tasks;
 
 use std::future::pending;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use agent_op::{Entry, Pause, Steering};
+use agent_op::{Entry, Model, ModelError, ModelErrorKind, Pause, Steering};
 use tokio::time::{Instant, sleep};
 use tracing::Instrument;
 
 use self::tasks::{Completion, Tasks};
 use crate::journal::{Record, catch_up};
-use crate::machine::{Input, Machine, Request, Work};
+use crate::machine::{Ceilings, Input, Machine, Request, Work, panic_message};
 use crate::{Halt, Handle, Interpreter, Journal, Live, Outcome, Report, StateStore};
 
 pub(crate) struct Driver<'a, S: 'static> {
@@ -28,6 +29,7 @@ pub(crate) struct Driver<'a, S: 'static> {
     epoch: (Instant, Duration),
     /// How many of the trace's entries have been passed on.
     published: usize,
+    ticked_last: bool,
 }
 
 impl<'a, S: Clone + Send + 'static> Driver<'a, S> {
@@ -38,25 +40,52 @@ impl<'a, S: Clone + Send + 'static> Driver<'a, S> {
         store: Option<Arc<dyn StateStore<S>>>,
     ) -> Self {
         let (tasks, epoch) = (Tasks::new(interpreter, store), (Instant::now(), Duration::ZERO));
-        Self { interpreter, machine, journal, tasks, epoch, published: 0 }
+        Self { interpreter, machine, journal, tasks, epoch, published: 0, ticked_last: false }
     }
 
     pub(crate) async fn run<A: 'static>(mut self) -> Report<A, Option<S>> {
         let span = spans::run();
         let driven = self.drive().instrument(span.clone()).await;
         self.tasks.stop_all().await;
-        let ended = self.machine.has_ended();
-        let mut report = self.machine.into_report();
+        let unread = self.take_unread();
+        if driven.is_err() {
+            self.write_off_open_calls();
+        }
+        let mut report = Report { unread, ..self.machine.into_report() };
         if let Err(halt) = driven {
             report.outcome = Outcome::Halted(halt);
         }
-        while ended && let Some(input) = self.interpreter.handle.as_ref().and_then(Handle::take) {
-            if let Input::Steer(Steering::Message(text)) = input {
-                report.unread.push(text);
-            }
-        }
         spans::record_end(&span, &report);
         report
+    }
+
+    /// The messages that this run will never read. One with a journal may yet go on.
+    fn take_unread(&self) -> Vec<String> {
+        if self.journal.is_some() && !self.machine.has_ended() {
+            return Vec::new();
+        }
+        let mut unread = self.machine.unread();
+        while let Some(input) = self.interpreter.handle.as_ref().and_then(Handle::take) {
+            if let Input::Steer(Steering::Message(text)) = input {
+                unread.push(text);
+            }
+        }
+        unread
+    }
+
+    /// Closes and charges, for the report alone, the calls that a halt has cut off.
+    fn write_off_open_calls(&mut self) {
+        self.machine.take(self.now(), Input::Suspend(Pause::Interrupted));
+        for request in std::mem::take(self.machine.requests()) {
+            if let Request::Start { call, work: Work::Model(_), .. } = request {
+                let unsent = ModelError::new(ModelErrorKind::Unreachable, "it was never sent");
+                self.machine.take(self.now(), Input::Replied { call, result: Err(unsent.into()) });
+            }
+        }
+        for call in self.machine.in_flight().collect::<Vec<_>>() {
+            let stopped = Input::Stopped { call, repeatable: true, output: String::new() };
+            self.machine.take(self.now(), stopped);
+        }
     }
 
     async fn drive(&mut self) -> Result<(), Halt> {
@@ -94,14 +123,17 @@ impl<'a, S: Clone + Send + 'static> Driver<'a, S> {
             match self.interpreter.handle.as_ref().and_then(Handle::take) {
                 Some(interrupt @ Input::Suspend(_)) => return self.feed(interrupt).await,
                 Some(input) => self.feed(input).await?,
-                None => {
-                    let (ceilings, date) =
-                        (self.interpreter.ceilings, (self.interpreter.calendar)());
-                    return self.feed(Input::Go { ceilings, date }).await;
-                }
+                None => return self.feed(self.go()).await,
             }
         }
         Ok(())
+    }
+
+    fn go(&self) -> Input {
+        let (given, earlier) = (self.interpreter, self.machine.ceilings());
+        let budget = given.budget.unwrap_or(earlier.budget);
+        let ceilings = Ceilings { budget, deadline: given.deadline.or(earlier.deadline) };
+        Input::Go { ceilings, date: (given.calendar)() }
     }
 
     /// A crash is an interruption that nobody recorded. This records it.
@@ -140,20 +172,18 @@ impl<'a, S: Clone + Send + 'static> Driver<'a, S> {
             return Some(Completion::Input(input));
         }
         if let Some(model) = self.machine.undescribed() {
-            let info = Box::new(self.interpreter.provider.describe(model));
-            return Some(Completion::Input(Input::Described { model: model.clone(), info }));
+            return Some(Completion::Input(self.describe(model)));
         }
-        let now = self.now();
-        let due = self.machine.next_wake().filter(|wake| *wake <= now);
-        // Results and ticks take turns when both keep coming: a tick goes first only if the machine
-        // has already been told a later time.
-        if due.is_some_and(|wake| wake < self.machine.now()) {
-            return Some(Completion::Input(Input::Tick));
-        }
-        if let Some(completion) = self.tasks.try_next() {
+        // Ticks and results take turns, so that a stream of either can't starve the other.
+        let due = self.machine.next_wake().is_some_and(|wake| wake <= self.now());
+        let ticked_last = std::mem::replace(&mut self.ticked_last, false);
+        if (ticked_last || !due)
+            && let Some(completion) = self.tasks.try_next()
+        {
             return Some(completion);
         }
-        if due.is_some() {
+        if due {
+            self.ticked_last = true;
             return Some(Completion::Input(Input::Tick));
         }
         let Interpreter { attended, handle, .. } = self.interpreter;
@@ -161,6 +191,13 @@ impl<'a, S: Clone + Send + 'static> Driver<'a, S> {
         let stuck = nobody_there && self.tasks.is_empty();
         let question = stuck.then(|| self.machine.open_question()).flatten()?;
         Some(Completion::Input(Input::Suspend(question)))
+    }
+
+    fn describe(&self, model: &Model) -> Input {
+        match catch_unwind(AssertUnwindSafe(|| self.interpreter.provider.describe(model))) {
+            Ok(info) => Input::Described { model: model.clone(), info: Box::new(info) },
+            Err(panic) => Input::Panicked { call: None, message: panic_message(&*panic) },
+        }
     }
 
     async fn feed(&mut self, input: Input) -> Result<(), Halt> {

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use agent_op::{Budget, CallId, Entry, Op, Provider, Tool, Toolbox};
 
 use crate::driver::Driver;
-use crate::machine::{Ceilings, Machine, Rules};
+use crate::machine::{Machine, Rules};
 use crate::{Handle, Journal, Report, StateStore};
 
 /// Runs programs against a model provider and tools, on tokio. It is cheap to clone.
@@ -19,7 +19,8 @@ pub struct Interpreter {
     pub(crate) tools: Toolbox,
     pub(crate) tool_wrapper: Option<Arc<ToolWrapper>>,
     pub(crate) rules: Rules,
-    pub(crate) ceilings: Ceilings,
+    pub(crate) budget: Option<Budget>,
+    pub(crate) deadline: Option<Duration>,
     pub(crate) observer: Option<Arc<Observer>>,
     pub(crate) handle: Option<Handle>,
     pub(crate) attended: bool,
@@ -52,7 +53,8 @@ impl Interpreter {
                 retries: 6,
                 cleanup_deadline: Duration::from_secs(120),
             },
-            ceilings: Ceilings { budget: Budget::UNLIMITED, deadline: None },
+            budget: None,
+            deadline: None,
             observer: None,
             handle: None,
             attended: false,
@@ -75,16 +77,15 @@ impl Interpreter {
         &self.tools
     }
 
-    /// Sets each run's budget, at which it is suspended. For a resumed run it is the new total.
-    pub fn with_budget(mut self, budget: Budget) -> Self {
-        self.ceilings.budget = budget;
-        self
+    /// Sets each run's budget, at which it is suspended. For a resumed run it is the new total;
+    /// without it, such a run keeps the budget that it had.
+    pub fn with_budget(self, budget: Budget) -> Self {
+        Self { budget: Some(budget), ..self }
     }
 
-    /// Sets the running time at which each run is suspended. For a resumed run it is the new total.
-    pub fn with_deadline(mut self, deadline: Duration) -> Self {
-        self.ceilings.deadline = Some(deadline);
-        self
+    /// Sets the running time at which each run is suspended. It too is a resumed run's new total.
+    pub fn with_deadline(self, deadline: Duration) -> Self {
+        Self { deadline: Some(deadline), ..self }
     }
 
     /// Sets how many model and tool calls of one run may be in flight; at least 1.

@@ -130,7 +130,10 @@ impl<S: Clone + Send + 'static> Machine<S> {
             Input::Stopped { call, repeatable, output } => self.stopped(call, repeatable, output),
             Input::Panicked { call, message } => {
                 self.stop_run(Abort::Failed(Failure::Panic(message)));
-                self.stopped(call, false, String::new());
+                match call {
+                    Some(call) => self.stopped(call, false, String::new()),
+                    None => self.abandon_undescribed(),
+                }
             }
             Input::Tick => self.fire_timers(),
             Input::Steer(steering) => {
@@ -162,7 +165,7 @@ impl<S: Clone + Send + 'static> Machine<S> {
 
     fn run_ready(&mut self) {
         while let Some(id) = self.ready.pop() {
-            // A held fiber that is cancelled is listed twice.
+            // A fiber that was ended while it was listed is listed twice.
             let Some(fiber) = self.fibers.get_mut(id) else { continue };
             match std::mem::replace(&mut fiber.wait, Wait::Running) {
                 Wait::Unstarted(op) | Wait::Ready(op) => self.run_fiber(id, op),
@@ -216,11 +219,22 @@ impl<S: Clone + Send + 'static> Machine<S> {
         Some(Pause::Waiting { call, question: question.clone() })
     }
 
-    /// A run that has not ended is reported as suspended.
-    pub(crate) fn into_report<A: 'static>(mut self) -> Report<A, Option<S>> {
+    /// The ceilings that the run was last given.
+    pub(crate) fn ceilings(&self) -> Ceilings {
+        Ceilings { budget: self.ledger.run_budget(), deadline: self.clock.deadline() }
+    }
+
+    /// The steering messages that no branch has read.
+    pub(crate) fn unread(&self) -> Vec<String> {
+        let by_fibers = self.fibers.values().map(|fiber| fiber.messages_read);
+        let read = by_fibers.chain(self.status.ended.as_ref().map(|(_, read)| *read)).max();
+        self.messages[read.unwrap_or(0)..].to_vec()
+    }
+
+    /// A run that has not ended is reported as suspended, and may yet read its messages.
+    pub(crate) fn into_report<A: 'static>(self) -> Report<A, Option<S>> {
+        let unread = if self.has_ended() { self.unread() } else { Vec::new() };
         let Status { paused, stopping, ended, .. } = self.status;
-        let unread =
-            ended.as_ref().map_or_else(Vec::new, |(_, read)| self.messages.split_off(*read));
         let outcome = match (ended.map(|(ending, _)| ending), stopping) {
             (None, _) => Outcome::Suspended(paused.unwrap_or(Pause::Interrupted)),
             (Some(_), Some(Abort::Failed(failure))) | (Some(Err(Abort::Failed(failure))), _) => {

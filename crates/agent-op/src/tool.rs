@@ -109,6 +109,10 @@ impl ToolRequest {
     pub fn fingerprint(&self) -> u64 {
         let mut measure = Measure::default();
         measure.text(&self.name);
+        if self.args.is_string() {
+            // Or the string "1" would measure the same as the number.
+            measure.text("string");
+        }
         measure.json(&self.args);
         measure.hash
     }

@@ -145,7 +145,8 @@ impl<'a, S: Send + 'static> Tasks<'a, S> {
             Ok(Poll::Ready(completion)) => self.immediate.push_back(completion),
             Err(panic) => {
                 let message = panic_message(&*panic);
-                self.immediate.push_back(Completion::Input(Input::Panicked { call, message }));
+                self.immediate
+                    .push_back(Completion::Input(Input::Panicked { call: Some(call), message }));
             }
         }
     }
@@ -170,9 +171,10 @@ impl<'a, S: Send + 'static> Tasks<'a, S> {
         let Running { policy, output, .. } = self.running.remove(&call)?;
         Some(match joined.map_err(JoinError::try_into_panic) {
             Ok((_, completion)) => completion,
-            Err(Ok(panic)) => {
-                Completion::Input(Input::Panicked { call, message: panic_message(&*panic) })
-            }
+            Err(Ok(panic)) => Completion::Input(Input::Panicked {
+                call: Some(call),
+                message: panic_message(&*panic),
+            }),
             Err(Err(_aborted)) => Completion::Input(Input::Stopped {
                 call,
                 repeatable: policy.effect != Effect::Unrepeatable,

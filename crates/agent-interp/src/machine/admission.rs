@@ -19,8 +19,8 @@ pub(super) struct Queue {
     waiting: VecDeque<FiberId>,
     /// Those that have come since the last admission, in program order.
     arrivals: Vec<FiberId>,
-    /// The model that the first job needs described.
-    undescribed: Option<Model>,
+    /// The model that must be described before anything else, and the fiber that needs it.
+    undescribed: Option<(Model, FiberId)>,
     /// Set from a checkpoint to the next tick, so that a journal can be cut between the two.
     pub(super) at_checkpoint: bool,
 }
@@ -53,7 +53,16 @@ impl<S: Clone + Send + 'static> Machine<S> {
 
     /// The model that the driver must describe before any more calls can go out.
     pub(crate) fn undescribed(&self) -> Option<&Model> {
-        self.queue.undescribed.as_ref()
+        self.queue.undescribed.as_ref().map(|(model, _)| model)
+    }
+
+    /// Ends the fiber that wanted a description, even in a clean-up, since none will come.
+    pub(super) fn abandon_undescribed(&mut self) {
+        if let Some((_, id)) = self.queue.undescribed.take()
+            && self.fibers.contains_key(id)
+        {
+            self.end(id, Err(Abort::Cancelled));
+        }
     }
 
     pub(super) fn learn_model(&mut self, model: Model, info: ModelInfo) {
@@ -61,16 +70,21 @@ impl<S: Clone + Send + 'static> Machine<S> {
         self.models.insert(model, KnownModel { info, counts: HashMap::new(), has_answered: false });
     }
 
+    pub(super) fn is_full(&self) -> bool {
+        self.in_flight.len() >= self.rules.max_in_flight as usize
+    }
+
     /// Deals with the next waiting job, and says whether there was one that could be dealt with.
     pub(super) fn admit_one(&mut self) -> bool {
+        let full = self.is_full();
         let Queue { waiting, arrivals, undescribed, at_checkpoint } = &mut self.queue;
-        if self.rules.max_in_flight == 1 {
-            // What follows the call that just ended comes before the later branches.
-            arrivals.drain(..).rev().for_each(|id| waiting.push_front(id));
-        } else {
-            waiting.extend(arrivals.drain(..));
-        }
-        let full = self.in_flight.len() >= self.rules.max_in_flight as usize;
+        // Clean-up goes first. So does, in sequence, what follows the call that just ended.
+        let goes_first = |id: &FiberId| {
+            self.rules.max_in_flight == 1
+                || self.fibers.get(*id).is_some_and(|fiber| fiber.cleans_for.is_some())
+        };
+        waiting.extend(arrivals.iter().filter(|id| !goes_first(id)));
+        arrivals.drain(..).rev().filter(goes_first).for_each(|id| waiting.push_front(id));
         if full || self.status.paused.is_some() || undescribed.is_some() || *at_checkpoint {
             return false;
         }
@@ -93,7 +107,7 @@ impl<S: Clone + Send + 'static> Machine<S> {
         if let Job::Infer(Inference { model, .. }) | Job::Describe { model, .. } = &job
             && !self.models.contains_key(model)
         {
-            self.queue.undescribed = Some(model.clone());
+            self.queue.undescribed = Some((model.clone(), id));
             self.queue.waiting.push_front(id);
             self.fibers[id].wait = Wait::Queued(job);
             return;
@@ -156,6 +170,9 @@ impl<S: Clone + Send + 'static> Machine<S> {
         self.in_flight.insert(call, id);
         let fiber = &mut self.fibers[id];
         (fiber.steps, fiber.wait) = (0, wait);
+        if let Some(guard) = fiber.cleans_for {
+            self.cleanup_is_calling(guard);
+        }
     }
 
     /// `limit` can't pay for this call. An inner limit aborts its body; the run's own suspends.

@@ -38,6 +38,10 @@ impl Clock {
         self.deadline = deadline;
     }
 
+    pub(super) fn deadline(&self) -> Option<Duration> {
+        self.deadline
+    }
+
     pub(super) fn is_past_deadline(&self) -> bool {
         self.deadline.is_some_and(|deadline| self.now >= deadline)
     }
@@ -79,7 +83,7 @@ impl<S: Clone + Send + 'static> Machine<S> {
         let timer = (self.clock.now.saturating_add(after), self.clock.timers_set);
         self.clock.timers_set += 1;
         self.clock.timers.insert(timer, id);
-        self.fibers[id].timer = Some(timer);
+        self.clock.clear(self.fibers[id].timer.replace(timer));
     }
 
     /// Fires due timers one by one. Those that they set wait for the next tick, so this ends.

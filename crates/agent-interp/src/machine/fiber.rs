@@ -40,8 +40,12 @@ pub(super) struct Fiber<S: 'static> {
     pub(super) cancelled: bool,
     /// The version of the state that its `put` would be based on.
     pub(super) seen: Option<Version>,
+    /// Whether `seen` comes from a `get` of its own, and isn't just inherited.
+    pub(super) has_read: bool,
     pub(super) messages_read: usize,
-    /// Operations performed since it last made a call or yielded.
+    /// The fiber whose clean-up this one is part of.
+    pub(super) cleans_for: Option<FiberId>,
+    /// Operations that it and its children have performed since their last call or yield.
     pub(super) steps: u32,
     /// What a timer means follows from `wait`.
     pub(super) timer: Option<Timer>,
@@ -107,6 +111,8 @@ impl<S> Fiber<S> {
             limit,
             cancelled: false,
             seen: None,
+            has_read: false,
+            cleans_for: None,
             messages_read: 0,
             steps: 0,
             timer: None,
@@ -122,6 +128,7 @@ impl<S> Fiber<S> {
             branch: self.branch.clone(),
             cancelled: self.cancelled,
             seen: self.seen,
+            cleans_for: self.cleans_for,
             messages_read: self.messages_read,
             ..Self::root(program, self.limit)
         }

@@ -4,8 +4,9 @@ use agent_op::{Event, Failure, Opaque};
 
 use super::Machine;
 use super::branches::Branches;
-use super::fiber::{Abort, Ending, Fiber, FiberId, Program, Then, Wait};
+use super::fiber::{Abort, Ending, FiberId, Program, Then, Wait};
 use super::scope::Scope;
+use crate::Version;
 
 /// Far above any real nesting, and low enough that an endless recursion fails in moments.
 const MAX_DEPTH: u32 = 10_000;
@@ -14,6 +15,8 @@ const MAX_DEPTH: u32 = 10_000;
 pub(super) struct Join<S: 'static> {
     children: Vec<FiberId>,
     unfinished: usize,
+    /// The oldest version of the state that a branch has read.
+    oldest_read: Option<Version>,
     kind: Kind<S>,
 }
 
@@ -23,6 +26,14 @@ enum Kind<S: 'static> {
 }
 
 impl<S> Join<S> {
+    /// The scope and its body, if this is the wait of a scope.
+    pub(super) fn scope(&mut self) -> Option<(&mut Scope<S>, FiberId)> {
+        match &mut self.kind {
+            Kind::Scope(scope) => Some((scope, self.children[0])),
+            Kind::Branches(_) => None,
+        }
+    }
+
     /// Clean-up is shielded: only its own deadline cancels it.
     pub(super) fn cancellable_children(&self) -> &[FiberId] {
         match self.kind {
@@ -89,17 +100,9 @@ impl<S: Clone + Send + 'static> Machine<S> {
         }
         self.ready.extend(children.iter().rev());
         let first = children[0];
-        self.fibers[id].wait = Wait::Joining(Join { unfinished: children.len(), children, kind });
-        first
-    }
-
-    /// The timer of a timeout, or the deadline of a clean-up, has fired.
-    pub(super) fn expire(&mut self, id: FiberId, mut join: Join<S>) {
-        if let Kind::Scope(Scope::Timeout { expired, .. }) = &mut join.kind {
-            *expired = true;
-        }
-        self.cancel(join.children.iter().copied());
+        let join = Join { unfinished: children.len(), children, oldest_read: None, kind };
         self.fibers[id].wait = Wait::Joining(join);
+        first
     }
 
     /// Removes a fiber that has ended, and tells its parent.
@@ -109,38 +112,47 @@ impl<S: Clone + Send + 'static> Machine<S> {
             self.status.ended = Some((ending, child.messages_read));
             return;
         };
-        let Wait::Joining(join) = self.take_wait(id) else {
+        let Wait::Joining(mut join) = self.take_wait(id) else {
             unreachable!("a fiber waits for its children until the last has ended");
         };
-        let Join { children, unfinished, mut kind } = join;
-        let decides = match kind {
+        let parent = &mut self.fibers[id];
+        parent.steps = parent.steps.saturating_add(child.steps);
+        let mut branches = match join.kind {
+            Kind::Branches(branches) => branches,
             Kind::Scope(scope) => {
-                let parent = &mut self.fibers[id];
                 (parent.seen, parent.messages_read) = (child.seen, child.messages_read);
+                parent.has_read |= child.has_read;
                 return self.leave_scope(id, scope, ending);
             }
-            Kind::Branches(ref mut branches) => {
-                let decides = branches.note(index, ending);
-                let racing = matches!(branches, Branches::Race { .. });
-                if decides || !racing {
-                    self.fibers[id].absorb(&child);
-                }
-                if decides && racing {
-                    self.record(Some(id), Event::RaceWon(index));
-                }
-                decides
-            }
         };
-        match kind {
-            Kind::Branches(branches) if unfinished == 1 => self.go_on(id, branches.conclude()),
-            kind => {
-                if decides {
-                    self.cancel(children.iter().copied());
-                }
-                let join = Join { children, unfinished: unfinished - 1, kind };
-                self.fibers[id].wait = Wait::Joining(join);
-            }
+
+        let racing = matches!(branches, Branches::Race { .. });
+        let decides = branches.note(index, ending);
+        // The parent takes on what was read by each branch whose result it may get.
+        if decides || !racing {
+            parent.messages_read = parent.messages_read.max(child.messages_read);
+            let read = child.seen.filter(|_| child.has_read);
+            join.oldest_read = join.oldest_read.into_iter().chain(read).min();
         }
+        if decides && racing {
+            self.record(Some(id), Event::RaceWon(index));
+        }
+        join.unfinished -= 1;
+        if join.unfinished == 0 {
+            join.oldest_read.inspect(|version| self.fibers[id].read(*version));
+            let rest = branches.conclude().map_err(|abort| self.unless_cancelled(id, abort));
+            return self.go_on(id, rest);
+        }
+        if decides {
+            self.cancel(join.children.iter().copied());
+        }
+        self.fibers[id].wait = Wait::Joining(Join { kind: Kind::Branches(branches), ..join });
+    }
+
+    /// A cancellation that came while a failure was unwinding replaces it, or `attempt` would
+    /// catch the failure and go on.
+    pub(super) fn unless_cancelled(&self, id: FiberId, abort: Abort) -> Abort {
+        if self.fibers[id].cancelled { Abort::Cancelled } else { abort }
     }
 
     pub(super) fn go_on(&mut self, id: FiberId, rest: Result<Program<S>, Abort>) {
@@ -148,13 +160,5 @@ impl<S: Clone + Send + 'static> Machine<S> {
             Ok(program) => self.wake(id, program),
             Err(abort) => self.end(id, Err(abort)),
         }
-    }
-}
-
-impl<S> Fiber<S> {
-    /// Takes on what a branch has read, since the branch's result may be based on it.
-    fn absorb(&mut self, branch: &Self) {
-        self.seen = self.seen.into_iter().chain(branch.seen).min();
-        self.messages_read = self.messages_read.max(branch.messages_read);
     }
 }

@@ -80,6 +80,10 @@ impl Ledger {
         self.limits[self.root].budget = budget;
     }
 
+    pub(super) fn run_budget(&self) -> Budget {
+        self.limits[self.root].budget
+    }
+
     pub(super) fn run_spend(&self) -> Spend {
         self.limits[self.root].spent
     }

@@ -20,7 +20,7 @@ impl<S: Clone + Send + 'static> Machine<S> {
         let run = catch_unwind(AssertUnwindSafe(|| {
             loop {
                 let fiber = &mut self.fibers[id];
-                fiber.steps += 1;
+                fiber.steps = fiber.steps.saturating_add(1);
                 if fiber.steps > STEPS_BEFORE_YIELDING {
                     fiber.steps = 0;
                     return self.sleep(id, YIELD, program);

@@ -44,8 +44,9 @@ pub(crate) enum Input {
         repeatable: bool,
         output: String,
     },
+    /// A call panicked or, with no call, the provider did when asked to describe a model.
     Panicked {
-        call: CallId,
+        call: Option<CallId>,
         message: String,
     },
     /// The time of [`Machine::next_wake`](super::Machine::next_wake) has come.

@@ -5,7 +5,8 @@ use std::time::Duration;
 use agent_op::{Budget, Event, Exhausted, Failure, Op, Opaque, TimedOut};
 
 use super::Machine;
-use super::fiber::{Abort, Ending, FiberId, Program, Then};
+use super::fiber::{Abort, Ending, FiberId, Program, Then, Wait};
+use super::join::Join;
 use super::ledger::LimitId;
 
 pub(super) enum Scope<S: 'static> {
@@ -13,7 +14,7 @@ pub(super) enum Scope<S: 'static> {
     Timeout { after: Duration, expired: bool, next: Then<S, Result<Opaque, TimedOut>> },
     Attempt { next: Then<S, Result<Opaque, Failure>> },
     Guard { cleanup: Op<S, ()>, next: Then<S, Opaque> },
-    Cleanup { cause: Abort },
+    Cleanup { cause: Abort, has_called: bool },
 }
 
 impl<S: Clone + Send + 'static> Machine<S> {
@@ -60,6 +61,31 @@ impl<S: Clone + Send + 'static> Machine<S> {
         self.begin_scope(id, body, Scope::Guard { cleanup, next });
     }
 
+    /// The timer of a timeout, or the deadline of a clean-up, has fired.
+    pub(super) fn expire(&mut self, id: FiberId, mut join: Join<S>) {
+        match join.scope() {
+            Some((Scope::Cleanup { has_called: false, .. }, _)) if self.is_full() => {
+                self.set_timer(id, self.rules.cleanup_deadline);
+            }
+            Some((Scope::Timeout { expired, .. }, body)) => {
+                *expired = true;
+                self.cancel([body]);
+            }
+            other => self.cancel(other.map(|(_, body)| body)),
+        }
+        self.fibers[id].wait = Wait::Joining(join);
+    }
+
+    /// A clean-up's deadline runs from its first call, however long that waited for a place.
+    pub(super) fn cleanup_is_calling(&mut self, guard: FiberId) {
+        if let Wait::Joining(join) = &mut self.fibers[guard].wait
+            && let Some((Scope::Cleanup { has_called, .. }, _)) = join.scope()
+            && !std::mem::replace(has_called, true)
+        {
+            self.set_timer(guard, self.rules.cleanup_deadline);
+        }
+    }
+
     pub(super) fn leave_scope(&mut self, id: FiberId, scope: Scope<S>, ending: Ending) {
         // A scope turns only its own cancellation into a value. One from outside goes on outward.
         let own_cancel = matches!(ending, Err(Abort::Cancelled)) && !self.fibers[id].cancelled;
@@ -81,11 +107,13 @@ impl<S: Clone + Send + 'static> Machine<S> {
             (Scope::Guard { next, .. }, Ok(value)) => Ok(next.resume(value)),
             (Scope::Guard { cleanup, .. }, Err(cause)) => {
                 self.set_timer(id, self.rules.cleanup_deadline);
-                let cleanup = self.begin_scope(id, cleanup.erase(), Scope::Cleanup { cause });
-                self.fibers[cleanup].cancelled = false;
+                let scope = Scope::Cleanup { cause, has_called: false };
+                let cleanup = self.begin_scope(id, cleanup.erase(), scope);
+                let cleanup = &mut self.fibers[cleanup];
+                (cleanup.cancelled, cleanup.cleans_for) = (false, Some(id));
                 return;
             }
-            (Scope::Cleanup { cause }, ending) => {
+            (Scope::Cleanup { cause, .. }, ending) => {
                 if let Err(abort) = ending {
                     let failure = match abort {
                         Abort::Failed(failure) => failure,
@@ -93,7 +121,7 @@ impl<S: Clone + Send + 'static> Machine<S> {
                     };
                     self.record(Some(id), Event::CleanupFailed(failure));
                 }
-                Err(cause)
+                Err(self.unless_cancelled(id, cause))
             }
         };
         self.go_on(id, rest);

@@ -30,6 +30,10 @@ pub(super) enum AfterAccess<S: 'static> {
 }
 
 impl<S> Fiber<S> {
+    pub(super) fn read(&mut self, version: Version) {
+        (self.seen, self.has_read) = (Some(version), true);
+    }
+
     /// A fiber's own write doesn't make its earlier `get` stale, but neither does it refresh one.
     fn wrote(&mut self, version: Version) {
         if self.seen.is_some_and(|seen| seen.wrapping_add(1) == version) {
@@ -43,7 +47,7 @@ impl<S: Clone + Send + 'static> Machine<S> {
         let Some(state) = &self.state else {
             return self.access(id, Access::Get, AfterAccess::Get(next));
         };
-        self.fibers[id].seen = Some(state.version);
+        self.fibers[id].read(state.version);
         Some(next.resume(state.value.clone()))
     }
 
@@ -104,7 +108,7 @@ impl<S: Clone + Send + 'static> Machine<S> {
         fiber.steps = 0;
         let rest = result.and_then(|(value, version)| match (then, value) {
             (AfterAccess::Get(next), StateValue::Got(state)) => {
-                fiber.seen = Some(version);
+                fiber.read(version);
                 Ok(next.resume(*state))
             }
             (AfterAccess::Put(next), StateValue::Put) => {

@@ -164,6 +164,9 @@ async fn a_raised_budget_continues_the_run_and_pays_for_nothing_twice() {
     assert_eq!(report.outcome, Outcome::Suspended(Pause::Exhausted(Exhausted::Cost)));
     assert_eq!((model.requests().len(), report.state), (291, false));
 
+    let unraised = interpreter.run_journaled(steps(), false, &mut journal).await;
+    assert_eq!((unraised.outcome, model.requests().len()), (report.outcome, 291));
+
     let report =
         interpreter.with_budget(cents(3000)).run_journaled(steps(), false, &mut journal).await;
     assert_eq!((report.outcome, report.spend.cost), (Outcome::Done(()), Usd::dollars(30)));

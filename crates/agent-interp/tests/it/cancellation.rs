@@ -50,11 +50,25 @@ async fn clean_up_runs_inside_out_on_failure_and_never_on_success() {
 async fn clean_up_is_shielded_but_has_its_own_deadline() {
     let worker = Worker::new();
     let cleanup = work("short", 5).and_then(|_| work("endless", 9999)).map(drop);
-    let program = timeout(SECOND, on_abort(fail::<_, ()>("first"), cleanup));
+    let program = timeout(SECOND, attempt(on_abort(fail::<_, ()>("first"), cleanup)));
     let report = worker.interpreter().with_cleanup_deadline(SECOND * 10).run(program, ()).await;
-    assert_eq!(report.outcome, Outcome::Failed("first".into()));
+    assert_eq!(report.outcome, Outcome::Done(Err(TimedOut)));
     assert_eq!(worker.log(), ["start short", "finish short", "start endless", "drop endless"]);
-    assert!(matches!(report.trace.events().last(), Some(Event::CleanupFailed(_))));
+    assert!(report.trace.events().any(|event| matches!(event, Event::CleanupFailed(_))));
+}
+
+#[tokio::test(start_paused = true)]
+async fn clean_up_goes_first_and_outlasts_a_long_wait_for_a_place() {
+    let worker = Worker::new();
+    let cleanup = work("undo 1", 1).and_then(|_| work("undo 2", 1)).map(drop);
+    let guarded = timeout(SECOND, on_abort(sleep(SECOND * 9), cleanup)).map(drop);
+    let program =
+        par([guarded].into_iter().chain(["a", "b", "c"].map(|job| work(job, 999).map(drop))));
+    let _ = worker.interpreter().with_max_in_flight(1).run(program, ()).await;
+    assert_eq!(
+        worker.log()[1..6],
+        ["finish a", "start undo 1", "finish undo 1", "start undo 2", "finish undo 2"]
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -70,7 +84,7 @@ async fn a_program_learns_of_an_uninterruptible_call_and_starts_nothing_more() {
 async fn a_busy_loop_can_be_timed_out() {
     let spin: Op<(), ()> = program(|mut cx| async move {
         loop {
-            cx.run(check()).await;
+            cx.run(par((0..20).map(|_| check()))).await;
         }
     });
     let report = Worker::new().interpreter().run(timeout(SECOND / 500, spin), ()).await;
@@ -107,6 +121,23 @@ async fn a_panic_fails_its_run_alone_with_the_trace_and_the_spend() {
         assert_eq!(worker.log().last().unwrap(), "finish cleanup");
         assert_eq!(other.outcome, Outcome::Done(json!("b")));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_provider_that_panics_in_describe_fails_the_run() {
+    struct Broken;
+    #[async_trait::async_trait]
+    impl Provider for Broken {
+        fn describe(&self, _: &Model) -> ModelInfo {
+            panic!("no idea")
+        }
+        async fn complete(&self, _: &ModelRequest, _: &Sink) -> Result<Response, ModelError> {
+            unreachable!("no call goes out")
+        }
+    }
+    let program = on_abort(infer("m", "go"), infer("m", "undo").map(drop));
+    let report = agent_interp::Interpreter::parallel(Broken).run(program, ()).await;
+    assert_eq!(report.outcome, Outcome::Failed(Failure::Panic("no idea".into())));
 }
 
 #[tokio::test(start_paused = true)]

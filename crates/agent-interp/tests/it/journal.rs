@@ -89,4 +89,8 @@ async fn nothing_starts_that_the_journal_could_not_record() {
     assert_eq!(report.outcome, Outcome::Halted(JournalError("full".into()).into()));
     assert_eq!(worker.log(), ["start a", "finish a"]);
     assert_eq!(journal.1, [false, true, true]);
+
+    let program = par([infer("m", "go").map(drop), work("c", 0).map(drop)]);
+    let report = worker.interpreter().run_journaled(program, (), &mut Small(3, Vec::new())).await;
+    assert!(report.spend.estimated && report.spend.cost > Usd::ZERO, "the open call is charged");
 }

@@ -79,6 +79,13 @@ async fn a_put_that_would_lose_an_update_conflicts() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn reading_again_in_a_branch_clears_a_conflict() {
+    let stale = get().and_then(|_| par([modify(|n: &mut u32| *n += 1)]));
+    let again = stale.and_then(|_| par([get(), pure(0)])).and_then(|read| put(read[0] + 1));
+    assert_eq!(outcome(again.and_then(|()| get())).await, Outcome::Done(2));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_branchs_own_writes_never_conflict() {
     let own = get().and_then(|_| attempt(modify(|n: &mut u32| *n += 1))).and_then(|_| put(7));
     assert_eq!(outcome(own.and_then(|()| put(8)).and_then(|()| get())).await, Outcome::Done(8));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use agent_interp::testing::ScriptedModel;
 use agent_interp::{Interpreter, Journal, JournalError, Record};
 use agent_journal::{NewRun, Run, Store};
-use agent_op::{Op, Response, checkpoint, infer, program};
+use agent_op::{Budget, Op, Response, checkpoint, infer, program};
 use async_trait::async_trait;
 use tempfile::TempDir;
 
@@ -21,6 +21,7 @@ pub(crate) fn new_run(store: &Store) -> Run {
 
 pub(crate) fn saying<const N: usize>(replies: [&str; N]) -> Interpreter {
     Interpreter::parallel(ScriptedModel::new(replies.map(Response::says)))
+        .with_budget(Budget::UNLIMITED)
 }
 
 /// Two model calls, with the checkpoint `half` between them.
