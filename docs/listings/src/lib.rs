@@ -1,0 +1,19 @@
+//! Compiles and runs the Rust listings of the manual, as doctests.
+//!
+//! Those of `harnesses.md` are tested with the example that they use, `examples/document-in-rust`.
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[cfg(doctest)]
+        #[doc = include_str!(concat!("../../", $path))]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    agents: "agents.md",
+    models: "models.md",
+    programs: "programs.md",
+    state: "state.md",
+    testing: "testing.md",
+}
