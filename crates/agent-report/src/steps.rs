@@ -195,7 +195,9 @@ fn ending_of(response: &Response) -> (&'static str, bool) {
     }
 }
 
-fn gist(args: &Value) -> String {
+/// What says most about a tool call with these arguments: its command, its path or the like, or else
+/// all of them. It is not yet [`printable`](crate::printable).
+pub fn gist(args: &Value) -> String {
     match TELLING.iter().find_map(|key| args.get(key)?.as_str()) {
         Some(telling) => telling.to_owned(),
         None if args.is_null() || *args == Value::Object(Default::default()) => String::new(),
