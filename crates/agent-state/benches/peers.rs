@@ -68,9 +68,9 @@ fn wake_up<C: Count>(bencher: Bencher) {
 }
 
 /// From one write until all the tasks that were waiting for it have ended.
-#[divan::bench(types = [Shared, Watch, WatchOfArc, Stm], args = [1_000, 10_000], sample_count = 30)]
-fn wake_waiters<C: Count>(bencher: Bencher, waiters: u64) {
-    let runtime = one_thread();
+#[divan::bench(types = [Shared, Watch, WatchOfArc, Stm])]
+fn wake_1000_waiters<C: Count>(bencher: Bencher) {
+    let (runtime, waiters) = (one_thread(), 1000);
     let all_waiting = || {
         runtime.block_on(async {
             let (count, started) = (C::zero(), Shared::zero());

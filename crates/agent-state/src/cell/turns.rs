@@ -36,13 +36,14 @@ impl Holder {
     }
 }
 
-/// The runs that can't end until a piece of code does.
+/// The holders that can't release their cells until a piece of code has finished.
 #[derive(Clone, Default)]
 pub(crate) struct Caller(pub(super) Vec<Holder>);
 
 impl Caller {
     pub(crate) fn current() -> Self {
-        Self(Ambient::current().values().cloned().collect())
+        let holds_a_cell = |holder: &&Holder| holder.0.load(Ordering::SeqCst) != 0;
+        Self(Ambient::current().values().filter(holds_a_cell).cloned().collect())
     }
 }
 
