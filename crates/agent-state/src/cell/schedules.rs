@@ -93,9 +93,12 @@ fn of_two_holders_that_wait_for_each_other_one_is_refused() {
 fn waiting_transactions_give_way_to_the_holder_that_they_wait_for() {
     check(|| async {
         let [a, b, c] = cells();
-        let (on_c, caller) = hold(&c).await;
+        let (on_a, (on_c, caller)) = (hold(&a).await, hold(&c).await);
+        // The first may come to keep `a` and wait for `b`, which the second keeps while it waits.
         let transfers = [(a.clone(), b.clone()), (b, c)]
             .map(|(from, to)| spawn(transfer(from, to, Caller::default())));
+        yield_now().await;
+        drop(on_a);
         drop(a.hold(caller, Holder::default()).await.unwrap());
         drop(on_c);
         assert_eq!(join(transfers).await, [Ok(()); 2]);
