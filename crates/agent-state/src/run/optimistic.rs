@@ -3,13 +3,14 @@
 //! All the attempts are one run of one program, so they share a budget, a deadline and a trace.
 
 mod earlier;
+mod limits;
 mod reuse;
 
 use std::future::ready;
 use std::sync::Arc;
 
 use agent_interp::{Interpreter, Report, Version};
-use agent_op::{Event, Failure, Op, attempt, emit, fail, program, pure, race};
+use agent_op::{Event, Failure, Op, attempt, emit, fail, get_trace, program, pure, race};
 use parking_lot::Mutex;
 
 use self::reuse::Reuse;
@@ -31,8 +32,8 @@ const CONFLICTS_BEFORE_LOCKING: u32 = 3;
 ///   arguments, so put in its name whatever tells one from another.
 /// - Steering messages are read again from the first, and approvals are asked for again.
 ///
-/// The interpreter's budget and deadline cover all the attempts together. A `limit` or `timeout`
-/// inside the program begins anew with each.
+/// The interpreter's budget and deadline cover all the attempts together, and so does a `limit`
+/// that each attempt opens with the same budget. A `timeout` begins anew.
 pub async fn run_optimistic<S, A>(
     interpreter: &Interpreter,
     shared: &SharedState<S>,
@@ -73,7 +74,7 @@ where
                 cx.run(access.lock()).await;
             }
             let base = draft.begin(&access.shared);
-            let work = reuse.next_attempt(build()).and_then({
+            let work = reuse.rewrite(build()).and_then({
                 let (access, draft) = (Arc::clone(&access), Arc::clone(&draft));
                 move |value| commit(&access, &draft, base).map(|()| value)
             });
@@ -84,6 +85,7 @@ where
                 Err(Failure::Conflict) if draft.is_closed() => conflicts += 1,
                 Err(failure) => return cx.run(fail(failure)).await,
             }
+            reuse.next_attempt(&cx.run(get_trace()).await);
             cx.run(emit(Event::Note("the shared state changed; starting again".to_owned()))).await;
         }
     })

@@ -174,6 +174,54 @@ async fn attempts_share_one_budget_and_a_reused_reply_needs_none() {
     assert_eq!((changed.spend.tokens(), changed.state), (1000, 1));
 }
 
+#[tokio::test]
+async fn a_limit_in_the_program_is_one_ceiling_over_all_attempts_for_its_own_calls() {
+    let work = |seen| {
+        let changed = move |name| ask_model(&format!("{name} {seen}"));
+        let within = |body| limit(Budget::tokens(2100), body).map(|result| result.is_ok());
+        let limits = par([within(ask_model("same")), within(race([changed("inside")]))]);
+        limits.and_then(move |fitted| par([changed("outside")]).map(|_| fitted))
+    };
+    for (conflicts, fitted, tokens) in [(1, [true, true], 5000), (3, [true, false], 7000)] {
+        let report = contested(Interpreter::parallel(counting_model()), conflicts, work).await;
+        assert_eq!((report.outcome, report.spend.tokens()), (Outcome::Done(fitted.into()), tokens));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cancelled_call_counts_toward_its_limit_in_later_attempts() {
+    let model = counting_model().with_latency(2 * SECOND);
+    let work = |_| limit(Budget::tokens(500), timeout(SECOND, ask_model("slow")));
+    let report = contested(Interpreter::parallel(model.clone()), 3, work).await;
+    assert_eq!(
+        (report.outcome, model.requests().len()),
+        (Outcome::Done(Err(Exhausted::Tokens)), 1)
+    );
+}
+
+#[tokio::test]
+async fn a_run_that_is_stopped_near_its_commit_has_written_exactly_if_it_is_done() {
+    for stop in [Handle::cancel, Handle::interrupt] {
+        let mut totals = Vec::new();
+        for yields in 0..8 {
+            let (count, handle) = (SharedState::new(0), Handle::new());
+            let interpreter = interpreter().with_handle(handle.clone());
+            let stopping = tokio::spawn(async move {
+                for _ in 0..yields {
+                    tokio::task::yield_now().await;
+                }
+                stop(&handle);
+            });
+            let build = || inside(tokio::task::yield_now).and_then(|()| add(1));
+            let report = run_optimistic(&interpreter, &count, build).await;
+            stopping.await.unwrap();
+            assert_eq!(report.outcome == Outcome::Done(()), *count.read() == 1);
+            totals.push(*count.read());
+        }
+        assert!(totals.contains(&0) && totals.contains(&1));
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn attempts_share_one_deadline() {
     let report = contested(interpreter().with_deadline(3 * SECOND), 1, |_| sleep(2 * SECOND)).await;

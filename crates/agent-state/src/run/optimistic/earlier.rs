@@ -22,7 +22,7 @@ pub(super) struct Earlier<K, T> {
     calls_filed: usize,
 }
 
-impl<K: Clone + Ord, T: Clone> Earlier<K, T> {
+impl<K: Clone + Ord, T> Earlier<K, T> {
     /// Makes every result so far available again.
     pub(super) fn next_attempt(&mut self) {
         for (key, path, slot) in self.current.drain(..) {
@@ -33,11 +33,11 @@ impl<K: Clone + Ord, T: Clone> Earlier<K, T> {
         }
     }
 
-    /// The result of such a call, or else the slot to fill when it has been made.
+    /// A slot that holds the result of such a call, or else an empty one to fill.
     ///
     /// One from the same branch is preferred. Any will do, since a changed state may have moved the
     /// call to another.
-    pub(super) fn claim(&mut self, key: K, path: &Path) -> Result<T, Slot<T>> {
+    pub(super) fn claim(&mut self, key: K, path: &Path) -> Slot<T> {
         let first_from = |from: &[u32]| {
             let (found, _) = self.unused.range((key.clone(), from.to_vec(), 0)..).next()?;
             (found.0 == key).then(|| found.clone())
@@ -45,8 +45,7 @@ impl<K: Clone + Ord, T: Clone> Earlier<K, T> {
         let found = first_from(path).filter(|found| found.1 == *path).or_else(|| first_from(&[]));
         let slot = found.and_then(|found| self.unused.remove(&found)).unwrap_or_default();
         self.current.push((key, path.clone(), Arc::clone(&slot)));
-        let result = slot.lock().clone();
-        result.ok_or(slot)
+        slot
     }
 }
 

@@ -5,16 +5,17 @@
 use std::sync::Arc;
 
 use agent_op::{
-    Effect, Event, Failure, Model, Next, Op, OpF, Policy, Prompt, Response, Sink, Step, Tool,
-    ToolError, ToolErrorKind, ToolRequest, ToolSpec, Toolbox, ask, attempt, call_tool, check,
-    checkpoint, describe, emit, fail, get, get_trace, infer, limit, modify, now, on_abort, par,
-    pure, put, race, sleep, timeout,
+    Budget, Effect, Event, Exhausted, Failure, Model, Next, Op, OpF, Policy, Prompt, Response,
+    Sink, Step, Tool, ToolError, ToolErrorKind, ToolRequest, ToolSpec, Toolbox, Trace, ask,
+    attempt, call_tool, check, checkpoint, describe, emit, fail, get, get_trace, infer, limit,
+    modify, now, on_abort, par, pure, put, race, sleep, timeout,
 };
 use async_trait::async_trait;
 use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::earlier::{Earlier, Path, Slot};
+use super::limits::{Limits, Meter};
 
 /// The model, the prompt's fingerprint and its cap.
 type ModelCall = (Model, u64, Option<u32>);
@@ -25,6 +26,8 @@ type ToolOutcome = Result<Value, ToolError>;
 pub(super) struct Reuse {
     memory: Arc<Memory>,
     path: Arc<Path>,
+    /// Of the limits around it.
+    meters: Arc<[Meter]>,
 }
 
 #[derive(Default)]
@@ -33,22 +36,25 @@ struct Memory {
     replies: Mutex<Earlier<ModelCall, Response>>,
     /// By the request's fingerprint.
     results: Mutex<Earlier<u64, ToolOutcome>>,
+    limits: Mutex<Limits>,
 }
 
 impl Reuse {
     pub(super) fn new(toolbox: &Toolbox) -> Self {
         let memory = Memory { toolbox: toolbox.clone(), ..Memory::default() };
-        Self { memory: Arc::new(memory), path: Arc::default() }
+        // An attempt is the only branch of a race.
+        Self { memory: Arc::new(memory), path: Arc::new(vec![0]), meters: Arc::default() }
     }
 
-    pub(super) fn next_attempt<S: Send, A: Send + 'static>(&self, program: Op<S, A>) -> Op<S, A> {
+    /// Makes what the attempts in `trace` did count for the next.
+    pub(super) fn next_attempt(&self, trace: &Trace) {
         self.memory.replies.lock().next_attempt();
         self.memory.results.lock().next_attempt();
-        self.rewrite(program)
+        self.memory.limits.lock().next_attempt(trace);
     }
 
     /// Nothing is stepped until the interpreter comes to it.
-    fn rewrite<S: Send, A: Send + 'static>(&self, program: Op<S, A>) -> Op<S, A> {
+    pub(super) fn rewrite<S: Send, A: Send + 'static>(&self, program: Op<S, A>) -> Op<S, A> {
         let reuse = self.clone();
         pure(()).and_then(move |()| reuse.step(program))
     }
@@ -64,9 +70,7 @@ impl Reuse {
 
             OpF::Par { branches, next } => self.then(par(self.branches(branches)), next),
             OpF::Race { branches, next } => self.then(race(self.branches(branches)), next),
-            OpF::Limit { budget, body, next } => {
-                self.then(limit(budget, self.rewrite(*body)), next)
-            }
+            OpF::Limit { budget, body, next } => self.then(self.limit(budget, *body), next),
             OpF::Timeout { after, body, next } => {
                 self.then(timeout(after, self.rewrite(*body)), next)
             }
@@ -106,16 +110,31 @@ impl Reuse {
     ) -> impl Iterator<Item = Op<S, A>> {
         (0..).zip(branches).map(|(index, branch)| {
             let path = Arc::new([self.path.as_slice(), &[index]].concat());
-            Self { memory: Arc::clone(&self.memory), path }.rewrite(branch)
+            Self { path, ..self.clone() }.rewrite(branch)
         })
+    }
+
+    fn limit<S: Send, A: Send + 'static>(
+        &self,
+        budget: Budget,
+        body: Op<S, A>,
+    ) -> Op<S, Result<A, Exhausted>> {
+        let (left, meter) = self.memory.limits.lock().open(budget, &self.path);
+        let meters = self.meters.iter().cloned().chain([meter]).collect();
+        limit(left, Self { meters, ..self.clone() }.rewrite(body))
     }
 
     fn infer<S>(&self, model: Model, prompt: Prompt) -> Op<S, Response> {
         let key = (model.clone(), prompt.fingerprint(), prompt.max_output_tokens());
-        match self.memory.replies.lock().claim(key, &self.path) {
-            Ok(reply) => noted(&format!("the reply of {model}")).map(|()| reply),
-            Err(slot) => infer(model, prompt).map(move |reply| slot.lock().insert(reply).clone()),
+        let slot = self.memory.replies.lock().claim(key, &self.path);
+        if let Some(reply) = slot.lock().clone() {
+            return noted(&format!("the reply of {model}")).map(|()| reply);
         }
+        let Self { memory, path, meters } = self.clone();
+        get_trace().and_then(move |trace| {
+            memory.limits.lock().note_call(path.to_vec(), &trace, meters.to_vec());
+            infer(model, prompt).map(move |reply| slot.lock().insert(reply).clone())
+        })
     }
 
     fn call_tool<S>(&self, request: ToolRequest) -> Op<S, Arc<Value>> {
@@ -124,18 +143,16 @@ impl Reuse {
         else {
             return call_tool(request);
         };
-        match self.memory.results.lock().claim(request.fingerprint(), &self.path) {
-            Ok(result) => {
-                noted(&format!("the result of {}", request.name)).and_then(|()| match result {
+        let slot = self.memory.results.lock().claim(request.fingerprint(), &self.path);
+        if let Some(outcome) = slot.lock().clone() {
+            return noted(&format!("the result of {}", request.name)).and_then(
+                |()| match outcome {
                     Ok(value) => pure(Arc::new(value)),
                     Err(error) => fail(Failure::Tool { name: request.name, error }),
-                })
-            }
-            Err(slot) => call_tool(ToolRequest {
-                handler: Some(Arc::new(Watched { tool, slot })),
-                ..request
-            }),
+                },
+            );
         }
+        call_tool(ToolRequest { handler: Some(Arc::new(Watched { tool, slot })), ..request })
     }
 }
 
