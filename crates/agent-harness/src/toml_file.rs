@@ -64,6 +64,11 @@ impl TomlFile {
         Self { path: path.into(), text: plain(text) }
     }
 
+    /// The text, with no byte order mark, and LF for CRLF.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     /// The file as a `T`, which should have `#[serde(deny_unknown_fields)]`.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Mistake> {
         toml::from_str(&self.text)

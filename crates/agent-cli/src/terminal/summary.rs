@@ -1,0 +1,133 @@
+//! What is printed when a run ends or pauses, and the way that amounts are written.
+
+use std::fmt::Write;
+use std::io;
+use std::time::Duration;
+
+use agent_harness::Status;
+use agent_op::{Exhausted, Usd};
+use agent_report::printable;
+use console::{Style, style};
+use jiff::SignedDuration;
+use rustix::fs::fstat;
+
+use crate::exit::Failed;
+use crate::flags::Format;
+use crate::output;
+use crate::result::RunResult;
+use crate::spec::Spec;
+
+/// Prints a result. For `belay run`, stdout gets the answer and nothing else. `shown` is the reply
+/// that stderr showed last, which isn't repeated to the same reader.
+pub(crate) fn print(result: &RunResult, format: Format, shown: &str) -> Result<(), Failed> {
+    if format.json {
+        output::progress(&closing(result));
+        return output::print_json(result);
+    }
+    let summary = &result.ending.summary;
+    if is_success(result.status) && !(summary == shown && streams_meet()) {
+        output::print(format!("{}\n", printable(summary.trim_end())))?;
+    }
+    match result.kind.as_str() {
+        "run" => output::progress(&closing(result)),
+        _ => output::print(account(result, &Style::new()))?,
+    }
+    Ok(())
+}
+
+/// The status, the changes, the cost and the next step, styled for stderr.
+fn closing(result: &RunResult) -> String {
+    account(result, &Style::new().for_stderr())
+}
+
+fn account(result: &RunResult, base: &Style) -> String {
+    let RunResult { run, status, ending, spend, .. } = result;
+    let (mark, colour) = match status {
+        Status::Committed | Status::NoChange | Status::Answered => ('✓', base.clone().green()),
+        Status::Failed | Status::Cancelled => ('✗', base.clone().red()),
+        _ => ('!', base.clone().yellow()),
+    };
+    let heading = format!("{mark} {}", status.to_string().replace('_', " "));
+    let mut rest = String::new();
+    if let Some(commit) = &ending.commit {
+        let _ = write!(rest, " {commit:.10}");
+    }
+    if let Some(branch) = &ending.branch {
+        let _ = write!(rest, " on {branch}");
+    }
+    if !is_success(*status) && ending.summary != status.to_string() && !ending.summary.is_empty() {
+        let _ = write!(rest, ": {}", ending.summary.trim_end());
+    }
+    let step = next_step(result).unwrap_or_default();
+    let details = [&ending.changes, &ending.note, &step].into_iter().flat_map(|it| it.lines());
+    details.for_each(|line| rest.extend(["\n", line.trim()]));
+
+    let (input, output) = (count(spend.input_tokens), count(spend.output_tokens));
+    let bound = if spend.estimated { "at most " } else { "" };
+    let cost = (spend.cost > Usd::ZERO).then(|| format!("{} · ", dollars(spend.cost)));
+    let bill = format!("{bound}{}{input} tokens in, {output} out", cost.unwrap_or_default());
+    format!(
+        "\n{}{}\n  {}\n",
+        colour.bold().apply_to(heading),
+        printable(&rest).replace('\n', "\n  "),
+        base.clone().dim().apply_to(style(format!("{bill} · run {run}")))
+    )
+}
+
+fn next_step(RunResult { run, status, ending, .. }: &RunResult) -> Option<String> {
+    Some(match (status, ending.exhausted) {
+        (_, Some(ceiling)) => {
+            let flag = match ceiling {
+                Exhausted::Cost => "--budget USD",
+                Exhausted::Tokens => "--max-tokens N",
+                Exhausted::Time => "--timeout TIME",
+            };
+            format!("Nothing is lost. Go on with a higher total: belay resume {run} {flag}")
+        }
+        (Status::Waiting, _) => {
+            format!("Answer with `belay approve {run}` or `belay deny {run}`, then resume it.")
+        }
+        (Status::Interrupted, _) => format!("Nothing is lost. Go on with: belay resume {run}"),
+        _ => return None,
+    })
+}
+
+/// Whether the summary is the model's own words.
+fn is_success(status: Status) -> bool {
+    matches!(status, Status::Committed | Status::NoChange | Status::NeedsReview | Status::Answered)
+}
+
+/// Whether stdout and stderr go to the same terminal, pipe or file.
+fn streams_meet() -> bool {
+    let both = fstat(io::stdout()).ok().zip(fstat(io::stderr()).ok());
+    both.is_some_and(|(out, err)| (out.st_dev, out.st_ino) == (err.st_dev, err.st_ino))
+}
+
+/// The ceilings that bind a run, such as `$5.00, 20M tokens, 1h`.
+pub(crate) fn ceilings(spec: &Spec) -> String {
+    let (tokens, time) = (count(spec.ceilings.tokens), time(spec.ceilings.time));
+    match spec.is_priced() {
+        true => format!("{}, {tokens} tokens, {time}", spec.ceilings.cost),
+        false => format!("{tokens} tokens, {time} (no price)"),
+    }
+}
+
+/// An amount rounded up to a hundredth of a cent.
+pub(crate) fn dollars(amount: Usd) -> Usd {
+    Usd::nanos(amount.as_nanos().div_ceil(100_000).saturating_mul(100_000))
+}
+
+/// A count such as `950`, `12.3k` or `20M`.
+pub(crate) fn count(count: u64) -> String {
+    let (scale, suffix) = match count {
+        ..10_000 => return count.to_string(),
+        10_000..999_950 => (1e3, "k"),
+        _ => (1e6, "M"),
+    };
+    format!("{}{suffix}", format!("{:.1}", count as f64 / scale).trim_end_matches(".0"))
+}
+
+/// A time in whole seconds, such as `1m 30s`.
+pub(crate) fn time(time: Duration) -> String {
+    format!("{:#}", SignedDuration::from_secs(time.as_secs().try_into().unwrap_or(i64::MAX)))
+}

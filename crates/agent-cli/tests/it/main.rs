@@ -1,0 +1,10 @@
+//! The `belay` binary, as a user meets it. Only the model is scripted.
+
+#![allow(clippy::unwrap_used, reason = "a test's helpers should panic")]
+
+mod code;
+mod durable;
+mod run;
+mod settings;
+mod support;
+mod terminal;
