@@ -3,14 +3,15 @@
 //! Nothing here knows of terminals or signals. Whatever can be checked is checked before the store
 //! is changed, so a session that can't be made leaves no run behind, and an existing one as it was.
 
-use agent_interp::{Handle, Live, Outcome};
+use agent_interp::{Halt, Handle, Live, Outcome};
 use agent_journal::{Message, Question, Run, RunId};
 use agent_mcp::Servers;
 use agent_op::{Spend, Toolbox};
 use agent_tools::{Place, Secrets};
-use anyhow::Context;
+use anyhow::{Context, bail};
 
 use crate::config::{Config, Layer};
+use crate::exit::Failed;
 use crate::home::Home;
 use crate::result::{Ending, RunResult};
 use crate::spec::{ModelSpec, Spec, Wiring};
@@ -119,6 +120,13 @@ impl Session {
         let report = interpreter.run_journaled(program, (), &mut run).await;
 
         let is_halted = matches!(report.outcome, Outcome::Halted(_));
+        if let Outcome::Halted(Halt::Diverged(divergence)) = &report.outcome {
+            let id = run.id();
+            bail!(Failed(format!(
+                "run {id} can't go on: {divergence}. Resume it with the version that began it, or \
+                 take its work with `belay apply {id}` and start a new run"
+            )));
+        }
         let result = RunResult::new(run.found(), Ending::of(report.outcome), report.spend);
         let (status, mut unread) = (result.status.to_string(), report.unread);
         if is_halted {

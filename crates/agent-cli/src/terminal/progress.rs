@@ -153,9 +153,11 @@ impl Progress {
         match &entry.event {
             Event::Phase(phase) => {
                 self.activity.clone_from(phase);
+                let is_retry = self.is_verifying && phase == "work" && !self.is_race;
+                let again = paint(if is_retry { " (retry)" } else { "" }).dim();
                 self.is_verifying = phase == "verify";
                 let phase = paint(self.screen.fit(phase, 8)).cyan().bold();
-                self.screen.line(format_args!("{} {who}{phase}", paint('●').cyan()));
+                self.screen.line(format_args!("{} {who}{phase}{again}", paint('●').cyan()));
             }
             Event::ModelStarted { .. } => self.activity = "thinking".to_owned(),
             Event::ModelFinished { response, .. } => {

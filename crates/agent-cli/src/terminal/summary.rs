@@ -7,7 +7,7 @@ use std::time::Duration;
 use agent_harness::Status;
 use agent_op::{Exhausted, Usd};
 use agent_report::printable;
-use console::{Style, style};
+use console::Style;
 use jiff::SignedDuration;
 use rustix::fs::fstat;
 
@@ -56,7 +56,7 @@ fn account(result: &RunResult, base: &Style) -> String {
         let _ = write!(rest, " on {branch}");
     }
     if !is_success(*status) && ending.summary != status.to_string() && !ending.summary.is_empty() {
-        let _ = write!(rest, ": {}", ending.summary.trim_end());
+        let _ = write!(rest, ": {}", shortened(&ending.summary));
     }
     let step = next_step(result).unwrap_or_default();
     let details = [&ending.changes, &ending.note, &step].into_iter().flat_map(|it| it.lines());
@@ -70,11 +70,11 @@ fn account(result: &RunResult, base: &Style) -> String {
         "\n{}{}\n  {}\n",
         colour.bold().apply_to(heading),
         printable(&rest).replace('\n', "\n  "),
-        base.clone().dim().apply_to(style(format!("{bill} · run {run}")))
+        base.clone().dim().apply_to(format!("{bill} · run {run}"))
     )
 }
 
-fn next_step(RunResult { run, status, ending, .. }: &RunResult) -> Option<String> {
+fn next_step(RunResult { run, status, ending, kind, spend, .. }: &RunResult) -> Option<String> {
     Some(match (status, ending.exhausted) {
         (_, Some(ceiling)) => {
             let flag = match ceiling {
@@ -88,8 +88,25 @@ fn next_step(RunResult { run, status, ending, .. }: &RunResult) -> Option<String
             format!("Answer with `belay approve {run}` or `belay deny {run}`, then resume it.")
         }
         (Status::Interrupted, _) => format!("Nothing is lost. Go on with: belay resume {run}"),
+        (Status::Failed, _) if kind == "code" && spend.output_tokens > 0 => {
+            format!("Your checkout is unchanged. See the attempt with: belay show {run}")
+        }
         _ => return None,
     })
+}
+
+/// The start and the end of a long failure, which is mostly a check's output.
+fn shortened(text: &str) -> String {
+    const HEAD: usize = 4;
+    const TAIL: usize = 16;
+    let lines: Vec<_> = text.trim_end().lines().collect();
+    match lines.len().saturating_sub(HEAD + TAIL) {
+        0 | 1 => lines.join("\n"),
+        cut => {
+            let (head, tail) = (lines[..HEAD].join("\n"), lines[HEAD + cut..].join("\n"));
+            format!("{head}\n[{cut} more lines]\n{tail}")
+        }
+    }
 }
 
 /// Whether the summary is the model's own words.
