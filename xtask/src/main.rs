@@ -3,6 +3,7 @@
 mod bench;
 mod ci;
 mod conformance;
+mod dist;
 mod layers;
 mod live;
 
@@ -20,6 +21,8 @@ enum Task {
     Ci,
     /// Reads recorded provider responses through the model client, over HTTP.
     Conformance(conformance::Args),
+    /// Builds the release archive for this machine, and runs the demo from it.
+    Dist,
     /// Runs a tool call and its follow-up against a real server, in each wire format.
     Live(live::Args),
 }
@@ -32,6 +35,7 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(args) => bench::run(&sh, &args),
         Task::Ci => ci::run(&sh),
         Task::Conformance(args) => conformance::run(&sh, &args),
+        Task::Dist => dist::run(&sh),
         Task::Live(args) => live::run(&args),
     }
 }
