@@ -1,0 +1,93 @@
+//! The harness that runs a recipe, and what it offers beside its phases.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use agent_tools::Place;
+use serde::{Deserialize, Serialize};
+
+use super::scratch::Scratch;
+use super::tree::{self, Tree};
+use super::{Recipe, changes};
+use crate::{Assignment, Harness, PhaseError, Verdict};
+
+/// Runs a [`Recipe`].
+#[derive(Clone, Debug)]
+pub struct RecipeHarness {
+    pub(super) recipe: Recipe,
+    pub(super) home: PathBuf,
+    pub(super) bounds: Place,
+}
+
+/// What a recipe's init found out, and where it keeps its files.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RecipeContext {
+    pub(super) scratch: Scratch,
+    /// What init printed.
+    pub(super) text: String,
+    /// Whether this machine has no sandbox, so that a person is asked before what needs one.
+    pub(super) unconfined: bool,
+}
+
+impl RecipeContext {
+    /// The folder that the agent works in.
+    pub fn work(&self) -> PathBuf {
+        self.scratch.work()
+    }
+
+    /// What init printed.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+}
+
+impl RecipeHarness {
+    /// A harness that keeps each run's files in `home/RUN`. It touches no file yet.
+    ///
+    /// `bounds` is what the agent's tools and the sandboxed commands may reach beyond their own
+    /// folders. Its root is ignored, and [`Place::new`] allows nothing.
+    pub fn new(recipe: Recipe, home: impl Into<PathBuf>, mut bounds: Place) -> Self {
+        let home = home.into();
+        // The target may lie where the sandbox shows system files, as under `/etc` or `/opt`.
+        let holds_toolchains =
+            std::env::home_dir().is_some_and(|h| h.starts_with(&recipe.directory));
+        bounds.hidden.extend((!holds_toolchains).then(|| recipe.directory.clone()));
+        bounds.hidden.push(home.clone());
+        Self { recipe, home, bounds: Place { workdir: PathBuf::new(), writable: false, ..bounds } }
+    }
+
+    /// A unified diff from what init left to what the last verify of an attempt saw.
+    pub fn diff(home: &Path, run: &str, attempt: u32) -> io::Result<String> {
+        let scratch = Scratch::of(home, run, attempt)?;
+        changes::diff(&scratch.first()?, &scratch.last()?, usize::MAX)
+    }
+
+    /// Removes all that is kept of a run, its backups too. It may have nothing.
+    pub fn remove(home: &Path, run: &str) -> io::Result<()> {
+        tree::remove(&Scratch::of_run(home, run)?)
+    }
+
+    /// Runs init, verify and rollback, with the files in `work` standing in for the agent's.
+    /// It needs no model, and never commits.
+    pub async fn rehearse(
+        &self,
+        work: &Path,
+        assignment: &Assignment,
+    ) -> Result<(RecipeContext, Verdict), PhaseError> {
+        let files = Tree::read(work)?;
+        if let Some(complaint) = files.complaint() {
+            return Err(
+                format!("{} holds more than plain files:\n{complaint}", work.display()).into()
+            );
+        }
+        // Nobody is asked, so nothing that needs a sandbox may run without one.
+        let context = RecipeContext { unconfined: false, ..self.init(assignment).await? };
+        let verdict = match files.copy_to(&context.work()) {
+            Ok(()) => self.verify(&context, assignment).await,
+            Err(error) => Err(error.into()),
+        };
+        self.rollback(&context, assignment).await?;
+        Self::remove(&self.home, &assignment.run)?;
+        Ok((context, verdict?))
+    }
+}
