@@ -6,6 +6,7 @@ use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 
+use agent_tools::Secrets;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 
@@ -64,18 +65,26 @@ impl Git {
 
     /// A command that begins with `words`, split at spaces.
     pub(super) fn call(&self, words: &'static str) -> Call {
-        let mut command = Command::new("git");
-        for (name, _) in std::env::vars_os() {
-            let is_inherited = INHERITED.split(' ').any(|inherited| name == inherited);
-            if name.as_bytes().starts_with(b"GIT_") && !is_inherited {
-                command.env_remove(name);
-            }
-        }
+        let mut command = program("git");
         command.envs(self.variables.iter().cloned()).arg("-C").arg(&self.folder);
         command.args(SETTINGS.split(' ').flat_map(|setting| ["-c", setting]));
-        command.args(words.split(' ')).kill_on_drop(true);
+        command.args(words.split(' '));
         Call { command, words, input: Vec::new(), lock: self.lock.clone(), may_prompt: false }
     }
+}
+
+/// A program that inherits no credential, and nothing that could redirect git.
+pub(super) fn program(name: &str) -> Command {
+    let (mut command, secrets) = (Command::new(name), Secrets::from_env());
+    for (name, value) in std::env::vars_os() {
+        let is_inherited = INHERITED.split(' ').any(|inherited| name == inherited);
+        let is_secret = value.to_str().is_some_and(|value| secrets.redact(value) != value);
+        if is_secret || (name.as_bytes().starts_with(b"GIT_") && !is_inherited) {
+            command.env_remove(name);
+        }
+    }
+    command.kill_on_drop(true);
+    command
 }
 
 #[must_use]

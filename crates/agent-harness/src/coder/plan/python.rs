@@ -6,7 +6,7 @@ use std::process::Stdio;
 use toml::{Table, Value};
 
 use super::detect::Folder;
-use crate::coder::{disk, script};
+use crate::coder::{disk, git, script};
 
 const REQUIREMENTS: &str = "requirements.txt requirements-dev.txt requirements-test.txt \
     requirements_dev.txt requirements_test.txt dev-requirements.txt test-requirements.txt";
@@ -88,8 +88,8 @@ fn test_group<'a>(table: Option<&'a Value>, key: &str) -> Option<(&'static str, 
 
 /// It runs away from the repository, and with no user folder of packages, as the checks will.
 async fn runs(program: &str, args: &[&str]) -> bool {
-    let mut command = tokio::process::Command::new(program);
+    let mut command = git::program(program);
     command.args(args).current_dir("/").env("PYTHONNOUSERSITE", "1").env_remove("PYTHONPATH");
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     command.status().await.is_ok_and(|status| status.success())
 }
