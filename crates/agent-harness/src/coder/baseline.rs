@@ -24,6 +24,10 @@ const MISSING: &[(&str, &str)] = &[
     ("No rule to make target '", "'.  Stop"),
 ];
 
+/// A task that speaks of one of these, as in "make cargo test pass", doesn't ask for it to be made.
+const TOOLS: &str = "cargo nextest clippy npm npx pnpm yarn bun node jest vitest mocha eslint tsc \
+    python python3 pytest uv tox ruff mypy go make cmake mvn gradle test tests check";
+
 /// One check's result at the start.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Baseline {
@@ -89,11 +93,13 @@ fn can_never_pass(check: &str, recipes: &str, outcome: &Outcome, task: &str) -> 
     };
     // A script that is missing after another command of the check may be that command's product.
     let is_product = |name: &str| deciders.len() > 1 && check.contains(&format!("./{name}"));
+    let is_asked_for =
+        |name: &str| script::mentions(task, name) && !TOOLS.split(' ').any(|tool| tool == name);
     output.split_inclusive('\n').any(|line| {
         MISSING.iter().any(|(before, after)| {
             let name = line.split_once(after).and_then(|(head, _)| head.rsplit_once(before));
             name.map(|(_, name)| name.trim_start_matches("./")).is_some_and(|name| {
-                is_part_of_check(name, after) && !is_product(name) && !script::mentions(task, name)
+                is_part_of_check(name, after) && !is_product(name) && !is_asked_for(name)
             })
         })
     })

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 /// Programs that run the file, or the command, that follows their options.
-const RUNNERS: &str = "sh bash zsh dash source . python python3 node deno bun tsx ts-node ruby \
+const RUNNERS: &str = "sh bash zsh dash python python3 node deno bun tsx ts-node ruby \
     perl php lua bats tclsh Rscript env exec time timeout nice uv run poetry npx \
     if then else do while until ! {";
 
@@ -29,37 +29,45 @@ pub(super) fn mentions(task: &str, path: &str) -> bool {
 /// The programs and scripts in `line` whose exit status can decide its own. One whose output is
 /// piped or captured is being examined, and is left out.
 pub(super) fn deciders(line: &str) -> Vec<String> {
-    let line = without_substitutions(line).replace("||", ";").replace("&&", ";");
-    let last_stages = line.split([';', '\n']).filter_map(|pipeline| pipeline.rsplit('|').next());
-    last_stages.filter_map(|command| program(command.trim_matches([' ', '(', ')']))).collect()
+    last_stages(line).iter().flat_map(|command| programs(command)).collect()
 }
 
-fn program(command: &str) -> Option<String> {
+/// The last command of each pipeline, less any `$(...)`.
+fn last_stages(line: &str) -> Vec<String> {
+    let (mut stages, mut stage) = (Vec::new(), String::new());
+    let (mut quote, mut depth) = (None, 0);
+    for c in line.replace("||", ";").replace("&&", ";").chars() {
+        match c {
+            '(' if depth > 0 || (stage.ends_with('$') && quote != Some('\'')) => depth += 1,
+            ')' if depth > 0 => depth -= 1,
+            _ if depth > 0 => {}
+            ';' | '\n' | '(' | ')' if quote.is_none() => stages.push(std::mem::take(&mut stage)),
+            '|' if quote.is_none() => stage.clear(),
+            '"' | '\'' if quote.is_none_or(|open| open == c) => {
+                quote = quote.xor(Some(c));
+                stage.push(c);
+            }
+            _ => stage.push(c),
+        }
+    }
+    stages.push(stage);
+    stages
+}
+
+fn programs(command: &str) -> Vec<String> {
     let words = shlex::split(command).unwrap_or_else(|| words(command).map(Into::into).collect());
     let is_lead_in = |word: &str| {
         let name = word.rsplit('/').next().unwrap_or(word);
         RUNNERS.split(' ').any(|runner| runner == name)
-            || word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
-            || word.contains('=')
+            || word.starts_with('-')
+            || word.trim_end_matches(['s', 'm']).parse::<f32>().is_ok()
+            || (word.contains('=') && !word.contains(';'))
     };
-    let at = words.iter().position(|word| !is_lead_in(word))?;
-    match at.checked_sub(1).map(|before| &*words[before]) {
-        Some("-c") => deciders(&words[at]).pop(),
-        _ => Some(words[at].trim_start_matches("./").to_owned()),
+    match words.iter().position(|word| !is_lead_in(word)) {
+        Some(at) if words[..at].last().is_some_and(|option| option == "-c") => deciders(&words[at]),
+        Some(at) => vec![words[at].trim_start_matches("./").to_owned()],
+        None => Vec::new(),
     }
-}
-
-fn without_substitutions(line: &str) -> String {
-    let (mut kept, mut depth) = (String::new(), 0);
-    for c in line.chars() {
-        match c {
-            '(' if depth > 0 || kept.ends_with('$') => depth += 1,
-            ')' if depth > 0 => depth -= 1,
-            _ if depth == 0 => kept.push(c),
-            _ => {}
-        }
-    }
-    kept
 }
 
 #[cfg(test)]
@@ -71,12 +79,13 @@ mod tests {
         for (line, expected) in [
             ("sh check.sh", &["check.sh"][..]),
             ("CI=1 timeout 5 bash -e './my check.sh' fast", &["my check.sh"]),
-            ("bash -c 'cd a; ./run'", &["run"]),
+            ("bash -c 'cd a; ./run'", &["cd", "run"]),
             (
                 "make && .venv/bin/python3 tools/gate.py || exit 1",
                 &["make", "tools/gate.py", "exit"],
             ),
             ("sh greet.sh | grep -q hello", &["grep"]),
+(". ./calc.sh; add 2 3", &[".", "add"]),
             ("test \"$(sh add.sh 2 3)\" = 5", &["test"]),
         ] {
             assert_eq!(deciders(line), expected, "{line}");

@@ -77,7 +77,8 @@ impl Project {
     /// Begins a run, and has its agent give one command.
     async fn attempt(&self, run: &str, command: &str) -> Attempt {
         let coder = Coder::new(self.config.clone());
-        let assignment = Assignment { run: run.into(), task: "Change it.".into(), ..Assignment::default() };
+        let assignment =
+            Assignment { run: run.into(), task: "Change it.".into(), ..Assignment::default() };
         let context = coder.init(&assignment).await.expect("init");
         let tools = coder.tools(&context);
         let shell = tools.get("shell").expect("a shell");

@@ -9,11 +9,15 @@ use crate::coder::git::Git;
 use crate::coder::plan::Hook;
 use crate::coder::script;
 
-const TEST_FOLDERS: &str = "test tests t spec specs testing testdata test_data test-data e2e \
-    __tests__ __mocks__ __snapshots__ __fixtures__ snapshots fixtures golden benches";
+const TEST_FOLDERS: &str =
+    "test tests testdata test_data test-data __tests__ __mocks__ __snapshots__ __fixtures__";
+
+/// These mean tests too, but not among the sources, where `spec` or `testing` may be the product.
+const LIKELY_TEST_FOLDERS: &str = "t spec specs testing e2e snapshots fixtures golden benches";
 
 /// Words in a file's name, between dots, dashes, underscores or changes of case.
-const TEST_WORDS: &str = "test tests spec snap golden expected bats";
+const TEST_WORDS: &str = "test tests";
+const LIKELY_TEST_WORDS: &str = "spec snap golden expected bats";
 
 /// Words that make a script part of a check, when a check leads to it.
 const CHECK_WORDS: &str = "check checks verify validate lint ci assert runtests gate";
@@ -114,29 +118,33 @@ impl Roles {
 }
 
 fn is_test(path: &Path) -> bool {
-    let folders: Vec<_> = path.parent().into_iter().flatten().collect();
-    let is_test_folder = |folder: &&std::ffi::OsStr| {
-        TEST_FOLDERS.split(' ').any(|name| folder.eq_ignore_ascii_case(name))
-    };
-    folders.iter().any(is_test_folder) || has_word(path, TEST_WORDS)
+    let words = words_of(path);
+    // `sum.spec.js` is a test anywhere, and `src/spec.rs` is not.
+    let telling = words.get(usize::from(is_in(path, "src lib"))..).unwrap_or_default();
+    is_in(path, TEST_FOLDERS)
+        || has_any(&words, TEST_WORDS)
+        || has_any(telling, LIKELY_TEST_WORDS)
+        || (is_in(path, LIKELY_TEST_FOLDERS) && !is_in(path, "src lib"))
 }
 
 fn is_for_checking(path: &Path) -> bool {
-    // `src/validate.js` is what the checks are for.
-    let is_source = path.iter().any(|part| part == "src" || part == "lib");
-    let is_script = path.extension().is_none_or(|ending| ending == "sh" || ending == "bash");
-    let in_tools = path
-        .parent()
-        .into_iter()
-        .flatten()
-        .any(|part| ["ci", ".ci", "scripts", "tools"].iter().any(|name| part == *name));
-    is_test(path)
-        || (!is_source
-            && (has_word(path, "check checks")
-                || ((is_script || in_tools) && has_word(path, CHECK_WORDS))))
+    let is_script = is_in(path, "ci .ci scripts tools")
+        || path.extension().is_none_or(|ending| ending == "sh" || ending == "bash");
+    // `validate.js` is more likely what the checks are for.
+    let telling = if is_script { CHECK_WORDS } else { "check checks" };
+    is_test(path) || (!is_in(path, "src lib") && has_any(&words_of(path), telling))
 }
 
-fn has_word(path: &Path, words: &str) -> bool {
+fn is_in(path: &Path, folders: &str) -> bool {
+    let mut above = path.parent().into_iter().flatten();
+    above.any(|folder| folders.split(' ').any(|name| folder.eq_ignore_ascii_case(name)))
+}
+
+fn has_any(words: &[String], wanted: &str) -> bool {
+    wanted.split(' ').any(|wanted| words.iter().any(|word| word.eq_ignore_ascii_case(wanted)))
+}
+
+fn words_of(path: &Path) -> Vec<String> {
     let mut name = String::new();
     for c in path.file_name().unwrap_or_default().to_string_lossy().chars() {
         if c.is_uppercase() && name.ends_with(char::is_lowercase) {
@@ -144,8 +152,7 @@ fn has_word(path: &Path, words: &str) -> bool {
         }
         name.push(c);
     }
-    name.split(['.', '-', '_', ' '])
-        .any(|part| words.split(' ').any(|word| part.eq_ignore_ascii_case(word)))
+    name.split(['.', '-', '_', ' ']).map(Into::into).collect()
 }
 
 /// `path` without dots, if it stays in the repository.
@@ -156,4 +163,18 @@ pub(super) fn normal(path: &Path) -> Option<PathBuf> {
         Component::ParentDir => normal.pop().then_some(normal),
         _ => None,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tests_are_known_by_name_and_place() {
+        let tests = "tests/a.rs test_a.py pkg/a_test.go src/a.spec.ts src/SumTest.java spec/a.rb \
+                     src/snapshots/a.snap src/tests.rs expected.txt";
+        let others = "src/spec.rs src/testing/world.rs src/contest.py latest.txt src/attest/a.go";
+        assert_eq!(tests.split(' ').find(|path| !is_test(path.as_ref())), None);
+        assert_eq!(others.split(' ').find(|path| is_test(path.as_ref())), None);
+    }
 }

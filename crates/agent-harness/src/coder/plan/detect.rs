@@ -9,16 +9,16 @@ use crate::coder::checkout::Checkout;
 use crate::coder::disk;
 use crate::coder::error::{Error, Result};
 
-/// By lock file: the package manager, and how it installs.
+/// By lock file: the package manager, and how it installs. Each follows its lock file, but may
+/// update it, since an agent that adds a dependency has no network to do that with.
 const NODE_MANAGERS: [(&str, &str, &str); 5] = [
-    ("pnpm-lock.yaml", "pnpm", "pnpm install --frozen-lockfile"),
-    ("yarn.lock", "yarn", "yarn install --frozen-lockfile"),
-    ("bun.lock", "bun", "bun install --frozen-lockfile"),
+    ("pnpm-lock.yaml", "pnpm", "pnpm install --no-frozen-lockfile"),
+    ("yarn.lock", "yarn", "yarn install"),
+    ("bun.lock", "bun", "bun install"),
     ("package-lock.json", "npm", NPM_FROM_LOCK),
     ("npm-shrinkwrap.json", "npm", NPM_FROM_LOCK),
 ];
 
-/// Unlike `npm ci`, this also takes a dependency that the agent has added to the lock file.
 const NPM_FROM_LOCK: &str = "npm install --no-audit --no-fund";
 
 /// The working folder or one above it, as a workspace will have it.

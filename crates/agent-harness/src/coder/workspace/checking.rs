@@ -22,13 +22,14 @@ impl Workspace<'_> {
     /// Takes the workspace from the agent, whose work is `tree`. Gives the paths that the agent
     /// made and the checks won't see, less plain litter.
     pub(in crate::coder) async fn take_over(&mut self, tree: &Id) -> Result<Vec<PathBuf>> {
+        let installed: Vec<_> = self.state.kept.installed_paths().collect();
         if self.state.checking.is_none() {
             self.discard(&["aside"]).await?;
+            self.state.kept = self.state.kept.clone().intact(self.site, &self.lock).await;
             let strays = self.strays().await?;
             let names = strays.iter().filter_map(|path| path.to_str());
             self.state.aside = names.chain([".git"]).map(Into::into).collect();
             self.state.checking = Some(tree.clone());
-            self.state.kept = self.state.kept.clone().intact(self.site, &self.lock).await;
             self.save()?;
             disk::private_folder(&self.aside_folder())?;
             for (path, aside) in self.aside() {
@@ -39,7 +40,9 @@ impl Workspace<'_> {
         self.reset(tree).await?;
         let is_notable = |(path, aside): &(PathBuf, PathBuf)| {
             let is_empty = aside.is_dir() && disk::children(aside).is_empty();
-            !is_empty && !strays::is_litter(path, aside)
+            let is_edited_dependency = installed.contains(path) && aside.is_dir();
+            is_edited_dependency
+                || !(is_empty || installed.contains(path) || strays::is_litter(path, aside))
         };
         Ok(self.aside().filter(is_notable).map(|(path, _)| path).collect())
     }

@@ -37,7 +37,11 @@ type Seals = BTreeMap<String, u64>;
 
 impl Kept {
     pub(super) fn paths(&self) -> impl Iterator<Item = PathBuf> {
-        self.installed.keys().chain(self.caches.keys()).map(PathBuf::from)
+        self.installed_paths().chain(self.caches.keys().map(PathBuf::from))
+    }
+
+    pub(super) fn installed_paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.installed.keys().map(PathBuf::from)
     }
 
     pub(super) fn is_installed(&self, key: u64, tree: &Id) -> bool {

@@ -25,7 +25,9 @@ async fn a_result_that_is_in_no_branch_is_undelivered_until_it_is_applied() {
     let project = Project::passing();
     project.write("file", "mine\n");
     let results = project.results();
-    for (run, command, is_undelivered) in [("apart", "echo >other", false), ("on-top", "echo more >>file", true)] {
+    for (run, command, is_undelivered) in
+        [("apart", "echo >other", false), ("on-top", "echo more >>file", true)]
+    {
         let attempt = project.attempt(run, command).await;
         attempt.commit(&attempt.verify().await).await;
         assert_eq!(results.is_undelivered(run).await.unwrap(), is_undelivered);
