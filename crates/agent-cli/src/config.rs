@@ -29,7 +29,7 @@ pub(crate) struct Config {
     pub(crate) dir: PathBuf,
     /// The files that were read, most specific first.
     pub(crate) files: Vec<ConfigFile>,
-    /// The flags, the environment, and then one for each of `files`.
+    /// The flags, the environment, one for each of `files`, and last any that a fork inherits.
     layers: Vec<Layer>,
 }
 
@@ -113,7 +113,7 @@ impl Config {
 
     /// Each layer, with its file if it has one.
     fn sources(&self) -> impl Iterator<Item = (Option<&ConfigFile>, &Layer)> {
-        [None, None].into_iter().chain(self.files.iter().map(Some)).zip(&self.layers)
+        [None, None].into_iter().chain(self.files.iter().map(Some)).chain([None]).zip(&self.layers)
     }
 }
 

@@ -176,11 +176,12 @@ fn revive(home: &Home, spec: &mut Spec, flags: Layer) -> anyhow::Result<Config> 
     // A mistake in a file that the run has no more use for shouldn't keep it from going on.
     let needs_files =
         changes_model || !spec.mcp.is_empty() || spec.models.iter().any(|it| it.url_is_private);
-    let config = match needs_files {
+    let mut config = match needs_files {
         true => Config::load(home, &spec.dir, flags)?,
         false => Config::of_flags(&spec.dir, flags),
     };
     if changes_model {
+        config.inherit(&spec.models[0]);
         spec.models = config.one_model()?;
     } else if !spec.is_scripted() {
         config.check_one_provider(spec.models.iter().map(|model| model.name.as_str()))?;

@@ -44,6 +44,16 @@ impl Config {
         Ok(self.models()?.into_iter().take(1).collect())
     }
 
+    /// Has another model of `parent`'s provider use its server and key, unless a setting says not.
+    pub(crate) fn inherit(&mut self, parent: &ModelSpec) {
+        self.layers.push(Layer {
+            model: vec![parent.name.to_string()],
+            base_url: parent.url.clone(),
+            api_key_env: parent.key_variable.clone(),
+            ..Layer::default()
+        });
+    }
+
     /// The base URL that the settings give `name` now, credentials included.
     pub(crate) fn base_url(&self, name: &str) -> anyhow::Result<Option<String>> {
         self.guarded(name, "base_url", |table| table.base_url)

@@ -153,11 +153,15 @@ impl Progress {
         match &entry.event {
             Event::Phase(phase) => {
                 self.activity.clone_from(phase);
-                let is_retry = self.is_verifying && phase == "work" && !self.is_race;
-                let again = paint(if is_retry { " (retry)" } else { "" }).dim();
+                let aside = match (phase.as_str(), self.is_race) {
+                    ("work", false) if self.is_verifying => " (retry)",
+                    ("rollback", true) => " (an attempt that didn't win)",
+                    _ => "",
+                };
                 self.is_verifying = phase == "verify";
-                let phase = paint(self.screen.fit(phase, 8)).cyan().bold();
-                self.screen.line(format_args!("{} {who}{phase}{again}", paint('●').cyan()));
+                let (phase, aside) =
+                    (paint(self.screen.fit(phase, 8)).cyan().bold(), paint(aside).dim());
+                self.screen.line(format_args!("{} {who}{phase}{aside}", paint('●').cyan()));
             }
             Event::ModelStarted { .. } => self.activity = "thinking".to_owned(),
             Event::ModelFinished { response, .. } => {
@@ -203,7 +207,9 @@ impl Progress {
                 self.withdraw(*call);
             }
             Event::Cancelled { call, .. } => {
-                self.tools.remove(call);
+                if let Some(name) = self.tools.remove(call) {
+                    self.remark(who, &format!("{name} was stopped"));
+                }
                 self.withdraw(*call);
             }
             Event::Steered(Steering::Message(text)) => self.remark("steered: ", text),

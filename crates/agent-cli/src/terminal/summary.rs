@@ -55,8 +55,12 @@ fn account(result: &RunResult, base: &Style) -> String {
     if let Some(branch) = &ending.branch {
         let _ = write!(rest, " on {branch}");
     }
-    if !is_success(*status) && ending.summary != status.to_string() && !ending.summary.is_empty() {
-        let _ = write!(rest, ": {}", shortened(&ending.summary));
+    if !is_success(*status) && !ending.summary.is_empty() {
+        let reason = shortened(&ending.summary);
+        match reason.strip_prefix(&status.to_string()) {
+            Some(sequel) => rest += sequel,
+            None => rest.extend([": ", &reason]),
+        }
     }
     let step = next_step(result).unwrap_or_default();
     let details = [&ending.changes, &ending.note, &step].into_iter().flat_map(|it| it.lines());

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Gate, Model, Reply, Repo, Request, World, says, text, write};
+use crate::support::{Gate, Model, Reply, Repo, Request, World, can_run, says, text, write};
 
 pub(crate) const CHECK: &str = "grep -qx bowline knot.txt || { echo wrong knot; exit 1; }";
 
@@ -132,6 +132,22 @@ fn the_demo_fails_a_verify_and_then_commits_whatever_the_users_settings() {
     }
     assert_eq!(running.finish().ends("committed")["branch"], "main");
     world.belay(&["replay", "last"]).run().exits(0);
+}
+
+/// The limit is lowered only inside a user namespace of the test's own.
+#[test]
+fn with_no_sandbox_the_demo_runs_and_other_work_waits_for_approval() {
+    let forbid = "echo 0 > /proc/sys/user/max_user_namespaces && exec \"$@\"";
+    let wrapper = ["unshare", "--map-root-user", "sh", "-c", forbid, "sh"];
+    if !can_run("the demo with no sandbox", &[&wrapper[..], &["true"]].concat()) {
+        return;
+    }
+    let (world, model) = (World::new(), Model::script(ties(&["bowline"])));
+    world.belay(&["demo", "--json"]).under(&wrapper).run().ends("committed");
+    let repo = granny(&world);
+    let code = || world.code(&repo, &model, CHECK).under(&wrapper);
+    code().run().says("! waiting for an approval").ends("waiting");
+    code().args(&["--no-sandbox"]).run().ends("committed");
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! `belay resume`, `replay`, `fork` and `apply`, on runs of Coder.
 
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -37,13 +40,36 @@ fn a_signal_during_a_check_suspends_the_run() {
     world.belay(&["resume", "last", "--json"]).run().ends("committed");
 }
 
+/// A commit is never interrupted, and here it waits on a signing program.
+#[test]
+fn a_second_signal_leaves_at_once() {
+    let (world, model) = (World::new(), Model::script(ties(&["bowline"])));
+    let repo = granny(&world);
+    let signer =
+        world.write("signer", "#!/bin/sh\nwhile [ -e \"$0\" ]; do sleep 0.1; done; exit 1\n");
+    fs::set_permissions(&signer, Permissions::from_mode(0o755)).unwrap();
+    repo.git(&["config", "gpg.program", signer.to_str().unwrap()]);
+    repo.git(&["config", "commit.gpgsign", "true"]);
+    let mut running = world.code(&repo, &model, CHECK).spawn();
+    running.wait_for("● commit");
+    running.signal(Signal::INT);
+    running.wait_for("Suspending");
+    running.signal(Signal::INT);
+    running.finish().exits(130);
+
+    repo.git(&["config", "commit.gpgsign", "false"]);
+    fs::remove_file(signer).unwrap();
+    world.belay(&["resume", "last", "--json"]).run().ends("committed");
+    assert_eq!(repo.git(&["rev-list", "--count", "--all"]), "2");
+}
+
 #[test]
 fn replay_needs_no_server_key_or_repository() {
     let (world, model) = (World::new(), Model::script(ties(&["reef", "bowline"])));
     let repo = granny(&world);
     let belay = world.code(&repo, &model, CHECK).env("BELAY_API_KEY", "key-0123");
     let result = belay.args(&["--price", "3,15"]).run().ends("committed");
-    std::fs::remove_dir_all(&repo.path).unwrap();
+    fs::remove_dir_all(&repo.path).unwrap();
     let replay =
         |flag| world.belay(&["replay", &text(&result["run"])[..6], flag]).env("PATH", "").run();
     assert_eq!(replay("--json").ends("committed"), result);
@@ -80,6 +106,9 @@ fn a_fork_has_its_checkpoints_files_and_takes_an_instruction_or_another_model() 
     let steered = fork("verify-1").args(&["Try a bowline."]).run().ends("committed");
     assert_eq!(steered["parent"], parent["run"]);
     assert_eq!([repo.read("tail.txt"), repo.read("knot.txt")], ["long\n", "bowline\n"]);
+
+    fork("init").args(&["--model", "chat:sibling"]).run().ends("failed");
+    assert_eq!(first.last_request().body["model"], "sibling");
 
     let (calls, second) = (first.count(), Model::script(ties(&["bowline"])));
     let other = ["--model", "chat:second", "--base-url", &second.url];

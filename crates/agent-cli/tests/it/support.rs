@@ -99,6 +99,18 @@ fn write_file(path: PathBuf, content: impl AsRef<[u8]>) -> PathBuf {
     path
 }
 
+/// Whether the `trial` command succeeds here. If not, `test` is reported as skipped.
+pub(crate) fn can_run(test: &str, trial: &[&str]) -> bool {
+    let output = Command::new(trial[0]).args(&trial[1..]).output();
+    let works = output.is_ok_and(|output| output.status.success());
+    if !works {
+        let need = format!("{test} needs {}", trial[0]);
+        assert!(env::var_os("BELAY_REQUIRE_PROGRAMS").is_none(), "{need}");
+        println!("skipped: {need}");
+    }
+    works
+}
+
 /// A JSON string's text.
 #[track_caller]
 pub(crate) fn text(value: &Value) -> &str {

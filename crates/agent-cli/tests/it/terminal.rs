@@ -2,12 +2,12 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::process::{Child, Command};
+use std::process::Child;
 
 use rustix::fs::{Mode, OFlags};
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 
-use crate::support::{Belay, Gate, Model, Tap, World, says, shell};
+use crate::support::{Belay, Gate, Model, Tap, World, can_run, says, shell};
 
 struct Terminal {
     child: Child,
@@ -17,22 +17,16 @@ struct Terminal {
 
 impl Terminal {
     /// Gives nothing if `setsid`, which makes the terminal the command's own, is missing.
-    fn open(test: &str, Belay(belay): Belay) -> Option<Self> {
+    fn open(test: &str, belay: Belay) -> Option<Self> {
+        can_run(test, &["setsid", "true"]).then_some(())?;
         let master = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap();
         grantpt(&master).and_then(|()| unlockpt(&master)).unwrap();
         let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
         let tty = rustix::fs::open(ptsname(&master, []).unwrap(), flags, Mode::empty()).unwrap();
         let end = || tty.try_clone().unwrap();
 
-        let mut setsid = Command::new("setsid");
-        setsid.arg("--ctty").arg(belay.get_program()).args(belay.get_args());
-        setsid.env_clear().envs(belay.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        setsid.env("TERM", "xterm").current_dir(belay.get_current_dir().unwrap());
-        let Ok(child) = setsid.stdin(end()).stdout(end()).stderr(end()).spawn() else {
-            assert!(std::env::var_os("BELAY_REQUIRE_PROGRAMS").is_none(), "{test} needs setsid");
-            println!("skipped: {test} needs setsid");
-            return None;
-        };
+        let Belay(mut command) = belay.env("TERM", "xterm").under(&["setsid", "--ctty"]);
+        let child = command.stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
         let keys = File::from(master);
         Some(Self { child, screen: Tap::new(keys.try_clone().unwrap()), keys })
     }

@@ -40,6 +40,15 @@ impl Belay {
         self.args(&["--model", "chat:scripted", "--base-url", &model.url])
     }
 
+    /// The same command, started by `wrapper`: a program and its arguments.
+    pub(crate) fn under(self, wrapper: &[&str]) -> Self {
+        let (inner, mut outer) = (self.0, Command::new(wrapper[0]));
+        outer.args(&wrapper[1..]).arg(inner.get_program()).args(inner.get_args());
+        outer.env_clear().envs(inner.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        outer.current_dir(inner.get_current_dir().unwrap());
+        Self(outer)
+    }
+
     pub(crate) fn run(self) -> Finished {
         self.spawn().finish()
     }
