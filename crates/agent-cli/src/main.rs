@@ -13,6 +13,7 @@ mod output;
 mod result;
 mod session;
 mod spec;
+mod telemetry;
 mod terminal;
 
 use std::process::ExitCode;
@@ -36,6 +37,7 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
+    let _telemetry = telemetry::start();
     // Runs mostly wait, so more threads would only slow the start.
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
     let runtime = runtime.worker_threads(2).enable_all().build().map_err(Failed::from_error)?;

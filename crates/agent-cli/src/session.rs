@@ -9,6 +9,7 @@ use agent_mcp::Servers;
 use agent_op::{Spend, Toolbox};
 use agent_tools::{Place, Secrets};
 use anyhow::{Context, bail};
+use tracing::Instrument;
 
 use crate::config::{Config, Layer};
 use crate::exit::Failed;
@@ -70,7 +71,6 @@ impl Session {
 
     /// A session for a run that will call no model and no MCP server, as one that has been told to
     /// stop. It needs no key and no config.
-    #[expect(dead_code, reason = "for `belay stop`")]
     pub(crate) fn offline(home: &Home, run: Run) -> anyhow::Result<Self> {
         let spec = Spec::load(home.store()?, run.id())?;
         let outfit = Outfit { place: spec.place(home, secrets(&spec)), servers: None };
@@ -117,7 +117,8 @@ impl Session {
             servers.tools(move |text| secrets.redact(text), place.output_limit)
         });
         let program = spec.build(Wiring { home: &home, run: run.id(), place, extra_tools });
-        let report = interpreter.run_journaled(program, (), &mut run).await;
+        let span = tracing::info_span!("belay", gen_ai.conversation.id = run.id().as_str());
+        let report = interpreter.run_journaled(program, (), &mut run).instrument(span).await;
 
         let is_halted = matches!(report.outcome, Outcome::Halted(_));
         if let Outcome::Halted(Halt::Diverged(divergence)) = &report.outcome {

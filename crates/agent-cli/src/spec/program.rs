@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use agent_harness::coder::Results;
 use agent_harness::{Agent, Harness, Job, Status, lifecycle};
 use agent_interp::Interpreter;
 use agent_journal::RunId;
@@ -58,6 +59,16 @@ impl Spec {
             Program::Code(code) | Program::Demo(code) => code.build(self, wiring),
             Program::Run { write } => self.agent(*write, wiring),
         }
+    }
+
+    /// What the run has changed so far, as a patch.
+    pub(crate) async fn diff(&self, home: &Home, run: &RunId) -> anyhow::Result<Option<String>> {
+        Ok(match &self.program {
+            Program::Code(_) | Program::Demo(_) => {
+                Results::new(home.folder()).diff(run.as_str()).await?.map(|diff| diff.patch)
+            }
+            Program::Run { .. } => None,
+        })
     }
 
     /// An interpreter for the run's models, under its ceilings. This connects to nothing.

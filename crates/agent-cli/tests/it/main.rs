@@ -4,7 +4,10 @@
 
 mod code;
 mod durable;
+mod resume;
 mod run;
+mod runs;
 mod settings;
 mod support;
+mod telemetry;
 mod terminal;

@@ -100,7 +100,7 @@ fn a_repository_loosens_the_sandbox_only_once_it_is_trusted() {
 }
 
 /// Answers the handshake, lists one read-only tool, and gives its one result.
-const MCP_SERVER: &str = r#"
+pub(crate) const MCP_SERVER: &str = r#"
 touch started
 while read -r line; do
   id=$(printf %s "$line" | sed -n 's/.*"id":\([0-9]*\).*/\1/p')
