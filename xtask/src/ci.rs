@@ -2,7 +2,7 @@
 
 use xshell::{Shell, cmd};
 
-use crate::{conformance, layers};
+use crate::{conformance, crash, layers};
 
 pub(crate) fn run(sh: &Shell) -> anyhow::Result<()> {
     cmd!(sh, "cargo fmt --all --check").run()?;
@@ -12,6 +12,7 @@ pub(crate) fn run(sh: &Shell) -> anyhow::Result<()> {
     // This runs the doctests too.
     cmd!(sh, "cargo test {all...} --no-fail-fast").env("INSTA_UPDATE", "no").run()?;
     conformance::run_if_recorded(sh)?;
+    crash::run_briefly(sh)?;
     cmd!(sh, "cargo doc {all...} --no-deps").env("RUSTDOCFLAGS", "-D warnings").run()?;
     Ok(())
 }

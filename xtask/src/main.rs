@@ -3,6 +3,7 @@
 mod bench;
 mod ci;
 mod conformance;
+mod crash;
 mod dist;
 mod layers;
 mod live;
@@ -23,6 +24,8 @@ enum Task {
     Conformance(conformance::Args),
     /// Builds the release archive for this machine, and runs the demo from it.
     Dist,
+    /// Kills `belay code` at random moments, resumes it, and checks that no harm is done.
+    Crash(crash::Args),
     /// Runs a tool call and its follow-up against a real server, in each wire format.
     Live(live::Args),
 }
@@ -36,6 +39,7 @@ fn main() -> anyhow::Result<()> {
         Task::Ci => ci::run(&sh),
         Task::Conformance(args) => conformance::run(&sh, &args),
         Task::Dist => dist::run(&sh),
+        Task::Crash(args) => crash::run(&sh, args),
         Task::Live(args) => live::run(&args),
     }
 }
