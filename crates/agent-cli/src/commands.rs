@@ -6,6 +6,7 @@ mod completions;
 pub(crate) mod demo;
 mod doctor;
 mod fork;
+mod harness;
 mod prune;
 mod replay;
 mod resume;
@@ -27,6 +28,7 @@ pub(crate) enum Command {
     Demo(demo::Demo),
     Code(code::Code),
     Run(run::Run),
+    Harness(harness::Harness),
     Runs(runs::Runs),
     Show(show::Show),
     Resume(resume::Resume),
@@ -52,6 +54,7 @@ impl Command {
             Self::Demo(command) => command.run(home).await,
             Self::Code(command) => command.run(home).await,
             Self::Run(command) => command.run(home).await,
+            Self::Harness(command) => command.run(home).await,
             Self::Runs(command) => command.run(home),
             Self::Show(command) => command.run(home).await,
             Self::Resume(command) => command.run(home).await,

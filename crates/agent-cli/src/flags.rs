@@ -51,7 +51,7 @@ pub(crate) struct CodeFlags {
 pub(crate) struct Dir {
     /// The folder to work in
     #[arg(short = 'C', long = "dir", value_name = "DIR", default_value = ".")]
-    dir: PathBuf,
+    pub(crate) dir: PathBuf,
 }
 
 #[derive(Args, Clone, Copy)]

@@ -3,7 +3,7 @@
 use agent_harness::{HarnessResult, Status};
 use agent_interp::Outcome;
 use agent_journal::{RunId, RunInfo};
-use agent_op::{Exhausted, Pause, Spend};
+use agent_op::{Event, Exhausted, Pause, Spend, Trace};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -87,6 +87,15 @@ impl Ending {
             };
             (status, Self { summary, exhausted, ..Self::default() })
         })
+    }
+
+    /// Whoever reads only the result must still learn that a rollback left something undone.
+    pub(crate) fn note_failed_cleanups(&mut self, trace: &Trace) {
+        for event in trace.events() {
+            if let Event::CleanupFailed(failure) = event {
+                self.note = format!("{}\n{failure}", self.note).trim().to_owned();
+            }
+        }
     }
 
     /// The ending of a harness run that got as far as a commit.

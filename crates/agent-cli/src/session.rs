@@ -128,7 +128,8 @@ impl Session {
                  take its work with `belay apply {id}` and start a new run"
             )));
         }
-        let result = RunResult::new(run.found(), Ending::of(report.outcome), report.spend);
+        let mut result = RunResult::new(run.found(), Ending::of(report.outcome), report.spend);
+        result.ending.note_failed_cleanups(&report.trace);
         let (status, mut unread) = (result.status.to_string(), report.unread);
         if is_halted {
             // The journal is the trouble, so the run is left as a crash would leave it.
@@ -191,7 +192,7 @@ fn revive(home: &Home, spec: &mut Spec, flags: Layer) -> anyhow::Result<Config> 
     Ok(config)
 }
 
-fn secrets(spec: &Spec) -> Secrets {
+pub(crate) fn secrets(spec: &Spec) -> Secrets {
     let names = agent_llm::key_variables().chain(["TELEGRAM_BOT_TOKEN"]);
     let keys = names.filter_map(|name| std::env::var(name).ok());
     Secrets::from_env().with(keys.chain(spec.models.iter().flat_map(ModelSpec::secrets)))

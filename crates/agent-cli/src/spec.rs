@@ -4,6 +4,7 @@
 //! IO, and its stored form holds no secret.
 
 pub(crate) mod code;
+pub(crate) mod harness;
 mod model;
 mod program;
 

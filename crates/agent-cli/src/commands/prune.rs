@@ -13,6 +13,7 @@ use crate::config::values::Timeout;
 use crate::exit::Failed;
 use crate::home::Home;
 use crate::output;
+use crate::spec::harness;
 
 /// Remove old runs and idle workspaces
 ///
@@ -112,6 +113,7 @@ impl Prune {
         }
         // The files go first, so that whatever is left after a failure still has a name.
         results.remove(run.id().as_str()).await?;
+        harness::remove(home, run.id())?;
         home.clear_scratch(run.id())?;
         run.delete()?;
         Ok(None)

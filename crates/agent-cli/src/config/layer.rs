@@ -6,7 +6,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use agent_harness::toml_file::TomlFile;
+use agent_harness::toml_file::{TomlFile, expand_home};
 use agent_mcp::ServerConfig;
 use agent_op::Usd;
 use anyhow::anyhow;
@@ -88,10 +88,7 @@ impl Layer {
         let sandbox = &mut layer.sandbox;
         let folders = layer.mcp.values_mut().filter_map(|server| server.cwd.as_mut());
         for path in folders.chain(&mut sandbox.allow_read).chain(&mut sandbox.allow_write) {
-            *path = match (path.strip_prefix("~"), env::home_dir()) {
-                (Ok(rest), Some(home)) => home.join(rest),
-                _ => folder.join(&path),
-            };
+            *path = folder.join(expand_home(path));
         }
         for scope in layer.models.keys() {
             let known = agent_llm::Client::builder().key(scope, "").build();

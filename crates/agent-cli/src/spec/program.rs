@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use agent_harness::coder::Results;
+use agent_harness::recipe::Recipe;
 use agent_harness::{Agent, Harness, Job, Status, lifecycle};
 use agent_interp::Interpreter;
 use agent_journal::RunId;
@@ -10,8 +11,8 @@ use agent_op::{Op, Provider, Toolbox};
 use agent_tools::Place;
 use serde::{Deserialize, Serialize};
 
-use super::Spec;
 use super::code::CodeSpec;
+use super::{Spec, harness};
 use crate::commands::demo;
 use crate::home::Home;
 use crate::result::{Ending, Finished};
@@ -29,6 +30,8 @@ pub(crate) enum Program {
     Run { write: bool },
     /// Coder in the demo's repository.
     Demo(CodeSpec),
+    /// A harness that a file defines.
+    Harness(Box<Recipe>),
 }
 
 /// What a program needs that isn't stored.
@@ -48,6 +51,7 @@ impl Program {
             Self::Code(_) => "code",
             Self::Run { .. } => "run",
             Self::Demo(_) => "demo",
+            Self::Harness(_) => "harness",
         }
     }
 }
@@ -58,6 +62,9 @@ impl Spec {
         match &self.program {
             Program::Code(code) | Program::Demo(code) => code.build(self, wiring),
             Program::Run { write } => self.agent(*write, wiring),
+            Program::Harness(recipe) => {
+                self.lifecycle(harness::build(recipe, wiring.home, wiring.place.clone()), wiring)
+            }
         }
     }
 
@@ -68,6 +75,7 @@ impl Spec {
                 Results::new(home.folder()).diff(run.as_str()).await?.map(|diff| diff.patch)
             }
             Program::Run { .. } => None,
+            Program::Harness(_) => harness::diff(home, run)?,
         })
     }
 
@@ -77,7 +85,10 @@ impl Spec {
             true => Arc::new(demo::scripted_model(&self.models[0])),
             false => Arc::new(super::client(&self.models)?),
         };
-        let interpreter = Interpreter::parallel(provider);
+        let mut interpreter = Interpreter::parallel(provider);
+        if let Program::Harness(recipe) = &self.program {
+            interpreter = interpreter.with_cleanup_deadline(recipe.cleanup_deadline());
+        }
         Ok(interpreter.with_budget(self.ceilings.budget()).with_deadline(self.ceilings.time))
     }
 

@@ -4,6 +4,7 @@
 
 mod code;
 mod durable;
+mod harness;
 mod resume;
 mod run;
 mod runs;

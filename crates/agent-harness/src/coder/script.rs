@@ -85,7 +85,7 @@ mod tests {
                 &["make", "tools/gate.py", "exit"],
             ),
             ("sh greet.sh | grep -q hello", &["grep"]),
-(". ./calc.sh; add 2 3", &[".", "add"]),
+            (". ./calc.sh; add 2 3", &[".", "add"]),
             ("test \"$(sh add.sh 2 3)\" = 5", &["test"]),
         ] {
             assert_eq!(deciders(line), expected, "{line}");

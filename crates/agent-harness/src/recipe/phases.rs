@@ -110,7 +110,8 @@ impl Harness for RecipeHarness {
         });
         let call = Call { summary: &work.summary, ..self.call(context, assignment, saved.await?) };
         let step = &self.recipe.commit;
-        let ran = call.run(step, &self.recipe.directory, |command| command).await;
+        let shown = |command: Command| command.progress(assignment.progress.clone());
+        let ran = call.run(step, &self.recipe.directory, shown).await;
         let output = ran.inspect_err(|_| context.scratch.fail_commit())?;
         let (kind, doubt) = match output.code {
             Some(0) => {
