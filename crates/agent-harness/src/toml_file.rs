@@ -71,8 +71,15 @@ impl TomlFile {
 
     /// The file as a `T`, which should have `#[serde(deny_unknown_fields)]`.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Mistake> {
-        toml::from_str(&self.text)
-            .map_err(|error| self.mistake(error.span().unwrap_or(0..0), reword(error.message())))
+        toml::from_str(&self.text).map_err(|error| {
+            let span = error.span().unwrap_or(0..0);
+            let first = self.text.get(span.start..).and_then(|rest| rest.chars().next());
+            let message = match first.filter(|c| c.is_whitespace() && !c.is_ascii()) {
+                Some(space) => format!("{space:?} only looks like a space; type a plain one"),
+                None => reword(error.message()),
+            };
+            self.mistake(span, message)
+        })
     }
 
     /// A mistake that the caller found, at the span of a [`toml::Spanned`] value.

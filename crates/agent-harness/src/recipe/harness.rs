@@ -80,14 +80,16 @@ impl RecipeHarness {
                 format!("{} holds more than plain files:\n{complaint}", work.display()).into()
             );
         }
+        let remove = || Self::remove(&self.home, &assignment.run);
+        let context = self.init(assignment).await.inspect_err(|_| _ = remove())?;
         // Nobody is asked, so nothing that needs a sandbox may run without one.
-        let context = RecipeContext { unconfined: false, ..self.init(assignment).await? };
+        let context = RecipeContext { unconfined: false, ..context };
         let verdict = match files.copy_to(&context.work()) {
             Ok(()) => self.verify(&context, assignment).await,
             Err(error) => Err(error.into()),
         };
         self.rollback(&context, assignment).await?;
-        Self::remove(&self.home, &assignment.run)?;
+        remove()?;
         Ok((context, verdict?))
     }
 }

@@ -83,8 +83,9 @@ fn a_file_saved_on_windows_means_the_same() {
 }
 
 #[test]
-fn a_file_that_is_not_small_utf8_text_is_refused_with_the_cause() {
+fn a_file_that_is_not_small_plain_text_is_refused_with_the_cause() {
     assert_has(&mistake(b"\xff\xfen\0a\0"), "save it as UTF-8");
+    assert_has(&mistake(GOOD.replace("= 2", "=\u{a0}2")), "'\\u{a0}' only looks like a space");
     assert_has(&mistake("#".repeat(2 << 20)), "larger than 1 MiB");
 }
 
