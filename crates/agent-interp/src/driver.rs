@@ -38,12 +38,21 @@ impl<'a, S: Clone + Send + 'static> Driver<'a, S> {
         machine: Machine<S>,
         journal: Option<&'a mut dyn Journal>,
         store: Option<Arc<dyn StateStore<S>>>,
-    ) -> Self {
+    ) -> Box<Self> {
         let (tasks, epoch) = (Tasks::new(interpreter, store), (Instant::now(), Duration::ZERO));
-        Self { interpreter, machine, journal, tasks, epoch, published: 0, ticked_last: false }
+        Box::new(Self {
+            interpreter,
+            machine,
+            journal,
+            tasks,
+            epoch,
+            published: 0,
+            ticked_last: false,
+        })
     }
 
-    pub(crate) async fn run<A: 'static>(mut self) -> Report<A, Option<S>> {
+    /// Boxed, or the future of each caller would hold room for several copies of the driver.
+    pub(crate) async fn run<A: 'static>(mut self: Box<Self>) -> Report<A, Option<S>> {
         let span = spans::run();
         let driven = self.drive().instrument(span.clone()).await;
         self.tasks.stop_all().await;

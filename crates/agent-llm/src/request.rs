@@ -39,7 +39,8 @@ impl Conversation {
         let mut body = Body::default();
         body.push(self.head.clone());
         let (close, cap) = (route.wire.close(self.cursor), route.wire.cap_field(route));
-        self.history.send(&mut body, &format!("{close}],\"{cap}\":{max_output_tokens}}}"));
+        self.history.send(&mut body);
+        body.push(format!("{close}],\"{cap}\":{max_output_tokens}}}").into());
         if let Some((offset, marker)) = route.wire.passing_marker(self.cursor) {
             body.insert(self.head.len() + offset, marker);
         }

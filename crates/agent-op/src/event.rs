@@ -25,8 +25,8 @@ pub enum Event {
     ModelFinished { call: CallId, response: Response, spend: Spend },
     /// The attempt failed. If there is a `retry_in`, another follows after that wait.
     ModelFailed { call: CallId, error: Box<ModelError>, spend: Spend, retry_in: Option<Duration> },
-    /// A tool call began. `asked_as` is the id that a model gave it, if a model asked for it.
-    ToolStarted { call: CallId, name: Arc<str>, args: Arc<Value>, asked_as: Option<Arc<str>> },
+    /// A tool call began, with `args` as JSON text. If a model asked for it, `asked_as` is its id.
+    ToolStarted { call: CallId, name: Arc<str>, args: Arc<str>, asked_as: Option<Arc<str>> },
     /// The tool returned.
     ToolFinished { call: CallId, result: Result<Arc<Value>, ToolError> },
     /// A call was stopped. A model call is charged `spend`; a tool leaves its `output` so far.

@@ -7,8 +7,8 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Sink;
 use crate::prompt::Measure;
+use crate::{Sink, ToolCall};
 
 /// Something that a program or a model can call. [`typed_tool`](crate::typed_tool) makes one from
 /// a function.
@@ -80,9 +80,9 @@ pub struct ToolRequest {
     pub args: Arc<Value>,
     /// The tool itself. Without it, the interpreter looks the name up in its own toolbox.
     pub handler: Option<Arc<dyn Tool>>,
-    /// The [`ToolCall::id`](crate::ToolCall::id), if a model asked for exactly this call. A
-    /// journal then refers to the model's reply, and doesn't store the arguments again.
-    pub asked_as: Option<Arc<str>>,
+    /// The model's call, if `args` is exactly what it asked for. The trace and the journal then
+    /// refer to the model's reply, and keep no copy of the arguments.
+    pub asked_as: Option<ToolCall>,
     /// Whether the call appears in the trace.
     pub traced: bool,
 }

@@ -22,7 +22,7 @@ pub(crate) struct Step<'a> {
     /// One line.
     pub(crate) title: String,
     /// Texts, each with a label that may be empty.
-    pub(crate) parts: Vec<(&'a str, Cow<'a, str>)>,
+    pub(crate) parts: Vec<(Cow<'a, str>, Cow<'a, str>)>,
     /// A word or two on how it ended, if that isn't the usual way.
     pub(crate) remark: &'static str,
     pub(crate) went_wrong: bool,
@@ -89,8 +89,9 @@ impl<'a> Step<'a> {
             Event::Said(text) => step(Kind::User, "").with(&**text),
             Event::ModelStarted { model, .. } => step(Kind::Model, model.as_str()),
             Event::ToolStarted { name, args, .. } => {
-                let step = step(Kind::Tool, &format!("{name} {}", gist(args)));
-                Self { parts: arguments(args, &step.title), ..step }
+                let args = serde_json::from_str(args).unwrap_or_default();
+                let step = step(Kind::Tool, &format!("{name} {}", gist_of(&args)));
+                Self { parts: arguments(&args, &step.title), ..step }
             }
             Event::Asked { call, question } => {
                 step(Kind::Question, &call.to_string()).with(question)
@@ -119,7 +120,7 @@ impl<'a> Step<'a> {
     fn add(&mut self, label: &'a str, text: impl Into<Cow<'a, str>>) {
         let text = text.into();
         if !text.trim().is_empty() {
-            self.parts.push((label, text));
+            self.parts.push((label.into(), text));
         }
     }
 
@@ -195,9 +196,13 @@ fn ending_of(response: &Response) -> (&'static str, bool) {
     }
 }
 
-/// What says most about a tool call with these arguments: its command, its path or the like, or else
-/// all of them. It is not yet [`printable`](crate::printable).
-pub fn gist(args: &Value) -> String {
+/// What says most about a tool call with these JSON arguments: its command, its path or the like, or
+/// else all of them. It is not yet [`printable`](crate::printable).
+pub fn gist(args: &str) -> String {
+    gist_of(&serde_json::from_str(args).unwrap_or_default())
+}
+
+fn gist_of(args: &Value) -> String {
     match TELLING.iter().find_map(|key| args.get(key)?.as_str()) {
         Some(telling) => telling.to_owned(),
         None if args.is_null() || *args == Value::Object(Default::default()) => String::new(),
@@ -206,15 +211,15 @@ pub fn gist(args: &Value) -> String {
 }
 
 /// The arguments that `title` doesn't already give whole.
-fn arguments<'a>(args: &'a Value, title: &str) -> Vec<(&'a str, Cow<'a, str>)> {
+fn arguments<'a>(args: &Value, title: &str) -> Vec<(Cow<'a, str>, Cow<'a, str>)> {
+    let part = |label: &str, value| (label.to_owned().into(), text_of(value).into_owned().into());
+    let shown = title.ends_with(&gist_of(args));
     let Value::Object(fields) = args else {
-        let shown = title.ends_with(&gist(args));
-        return Vec::from_iter((!shown).then(|| ("arguments", text_of(args))));
+        return Vec::from_iter((!shown).then(|| part("arguments", args)));
     };
     let telling = TELLING.into_iter().find(|key| args[key].is_string());
-    let shown = title.ends_with(&gist(args));
     let hidden = |key: &str| !shown || telling.is_some_and(|telling| telling != key);
-    fields.iter().filter(|(key, _)| hidden(key)).map(|(key, v)| (&**key, text_of(v))).collect()
+    fields.iter().filter(|(key, _)| hidden(key)).map(|(key, value)| part(key, value)).collect()
 }
 
 fn text_of(value: &Value) -> Cow<'_, str> {

@@ -47,7 +47,7 @@ fn write_step(f: &mut Formatter<'_>, step: &Step<'_>, detail: Detail) -> fmt::Re
     let heading = format!("{:>7}  {:<5}  {words}", units::duration(step.start), step.kind.name());
     writeln!(f, "{}", heading.trim_end())?;
     let detail = if step.kind.is_output() { detail } else { Detail::Full };
-    step.parts.iter().try_for_each(|(label, text)| match *label {
+    step.parts.iter().try_for_each(|(label, text)| match &**label {
         "" => write_lines(f, text, detail),
         label if text.contains('\n') => {
             write_lines(f, &format!("{label}:"), detail)?;

@@ -122,8 +122,8 @@ impl<'a> Dispatcher<'a> {
         let (id, step) = match news {
             News::Look => return self.look(),
             // Only a runtime that is going down cancels work. The task stays stored as running.
-News::Done(Err(error)) if error.is_cancelled() => return Ok(()),
-News::Done(done) => done.unwrap_or_else(|panic| (panic.id(), Err(panic.into()))),
+            News::Done(Err(error)) if error.is_cancelled() => return Ok(()),
+            News::Done(done) => done.unwrap_or_else(|panic| (panic.id(), Err(panic.into()))),
         };
         if let Some(seat) = self.seats.remove(&id) {
             self.conclude(&seat.run, step)?;

@@ -70,7 +70,7 @@ fn prepare<S: Send + 'static>(
     let question = policy.needs_approval.then(|| format!("Run {} {}?", call.name, call.arguments));
     let request = ToolRequest {
         handler: agent.tools.get(&call.name).cloned(),
-        asked_as: Some(Arc::clone(&call.id)),
+        asked_as: Some(call.clone()),
         ..ToolRequest::new(Arc::clone(&call.name), args)
     };
     let run = attempt(call_tool(request)).map(|result| {

@@ -156,7 +156,7 @@ async fn after_an_interruption_every_call_has_a_result() {
     let three = calls(["1", "2", "3"].map(|text| call("write", text)));
     let model = ScriptedModel::new([three, Response::says("Done.")]);
     let interpreter = reacting(&model, |event, handle| {
-        if matches!(event, Event::ToolStarted { args, .. } if args["text"] == "2") {
+        if matches!(event, Event::ToolStarted { args, .. } if args.contains('2')) {
             handle.interrupt();
         }
     });

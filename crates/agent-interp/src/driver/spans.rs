@@ -72,7 +72,7 @@ pub(super) fn tool(request: &ToolRequest) -> Span {
         otel.name = format!("execute_tool {}", request.name),
         gen_ai.operation.name = "execute_tool",
         gen_ai.tool.name = &*request.name,
-        gen_ai.tool.call.id = request.asked_as.as_deref(),
+        gen_ai.tool.call.id = request.asked_as.as_ref().map(|call| &*call.id),
         "error.type" = Empty,
         otel.status_code = Empty,
     )

@@ -34,7 +34,7 @@ impl<'a> History<'a> {
                         Input::Returned { call: returned, result: whole },
                     ) if call == returned => *result = whole.clone(),
                     (Event::ToolStarted { args, asked_as: Some(id), .. }, _) => {
-                        *args = Arc::new(arguments.recall(branch.path(), id));
+                        *args = arguments.recall(branch.path(), id);
                     }
                     _ => {}
                 }
@@ -82,14 +82,14 @@ impl Arguments {
     }
 
     /// Looks in the tool call's own branch, and then outward.
-    fn recall(&self, branch: Vec<u32>, id: &Arc<str>) -> Value {
+    fn recall(&self, branch: Vec<u32>, id: &Arc<str>) -> Arc<str> {
         let mut key = (branch, Arc::clone(id));
         loop {
             if let Some(text) = self.0.get(&key) {
-                return serde_json::from_str(text).unwrap_or_default();
+                return Arc::clone(text);
             }
             if key.0.pop().is_none() {
-                return Value::Null;
+                return Arc::default();
             }
         }
     }

@@ -73,7 +73,7 @@ fn hollow(event: &Event, input: &Input) -> Event {
         {
             *result = Ok(Arc::new(Value::Null));
         }
-        (Event::ToolStarted { args, asked_as: Some(_), .. }, _) => *args = Arc::new(Value::Null),
+        (Event::ToolStarted { args, asked_as: Some(_), .. }, _) => *args = Arc::default(),
         _ => {}
     }
     event

@@ -158,8 +158,11 @@ impl<S: Clone + Send + 'static> Machine<S> {
         let call = self.next_call_id();
         let request = job.request.clone();
         if request.traced {
-            let (name, args) = (Arc::clone(&request.name), Arc::clone(&request.args));
-            let asked_as = request.asked_as.clone();
+            let (args, asked_as) = match request.asked_as.clone() {
+                Some(asked) => (asked.arguments, Some(asked.id)),
+                None => (request.args.to_string().into(), None),
+            };
+            let name = Arc::clone(&request.name);
             self.record(Some(id), Event::ToolStarted { call, name, args, asked_as });
         }
         self.request(id, call, Work::Tool(request));

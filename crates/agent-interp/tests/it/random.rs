@@ -175,7 +175,7 @@ fn must_not_run_again(trace: &Trace) -> Vec<u64> {
         Event::ModelFinished { response, .. } if response.stop != StopReason::MaxTokens => {
             response.content.parse().ok()
         }
-        Event::ToolStarted { name, args, .. } if &**name == "unsafe" => args.as_u64(),
+        Event::ToolStarted { name, args, .. } if &**name == "unsafe" => args.parse().ok(),
         Event::ToolFinished { result: Ok(id), .. } => id.as_u64(),
         _ => None,
     });

@@ -1,8 +1,6 @@
 //! An agent loop in which each turn is a call with 1 KB of random text, and the same as its
 //! result.
 
-use std::sync::Arc;
-
 use agent_interp::Interpreter;
 use agent_interp::testing::{ScriptedModel, calls};
 use agent_op::{
@@ -30,7 +28,7 @@ pub(crate) fn turns(turns: usize) -> Op<(), ()> {
             let reply = cx.run(infer("scripted", &prompt)).await;
             let call = reply.tool_calls[0].clone();
             let args = serde_json::from_str(&call.arguments).expect("the script writes JSON");
-            let asked_as = Some(Arc::clone(&call.id));
+            let asked_as = Some(call.clone());
             let request = ToolRequest { asked_as, ..ToolRequest::new(call.name, args) };
             let content = cx.run(call_tool(request)).await;
             prompt.push(reply);

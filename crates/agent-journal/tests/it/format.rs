@@ -27,7 +27,7 @@ fn tour() -> Op<(), String> {
         cx.run(emit(Event::Phase("work".to_owned()))).await;
         let call = cx.run(infer("scripted", "Use the tool.")).await.tool_calls[0].clone();
         let request = ToolRequest::new("echo", json!({ "text": "héllo\n" }));
-        cx.run(call_tool(ToolRequest { asked_as: Some(call.id), ..request })).await;
+        cx.run(call_tool(ToolRequest { asked_as: Some(call), ..request })).await;
         cx.run(checkpoint("echoed")).await;
         let _ = cx.run(attempt(tool("missing", json!([1.5, null])))).await;
         let _ = cx.run(attempt(infer("scripted", "Fail."))).await;

@@ -13,7 +13,9 @@ pub(crate) struct Body(VecDeque<Bytes>);
 
 impl Body {
     pub(crate) fn push(&mut self, block: Bytes) {
-        self.0.push_back(block);
+        if !block.is_empty() {
+            self.0.push_back(block);
+        }
     }
 
     /// Puts `text` before the byte at `offset`.

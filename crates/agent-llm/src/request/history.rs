@@ -14,8 +14,8 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::http::Body;
 
-/// The open block is copied into each request, and each sealed block is a frame of it. This size
-/// keeps both the copy and the number of frames small.
+/// Each block is a frame of a request, and the open one may move when it grows. This size keeps
+/// both the move and the number of frames small.
 const BLOCK_BYTES: usize = 64 * 1024;
 
 /// A prefix of a log.
@@ -30,7 +30,7 @@ pub(super) struct History {
 #[derive(Default)]
 struct Log {
     sealed: Vec<Bytes>,
-    open: Vec<u8>,
+    open: Bytes,
     len: usize,
     /// The hash of each tool call's id.
     call_ids: Vec<u64>,
@@ -49,7 +49,7 @@ impl History {
             (self.len, self.calls) = (log.len, log.call_ids.len());
         } else {
             let mut sealed = Vec::new();
-            let open = log.prefix(self.len, |block| sealed.push(block)).to_vec();
+            let open = log.prefix(self.len, |block| sealed.push(block));
             let call_ids = log.call_ids[..self.calls].to_vec();
             self.log = Some(Arc::new(Mutex::new(Log { sealed, open, len: self.len, call_ids })));
             drop(log);
@@ -57,11 +57,12 @@ impl History {
         }
     }
 
-    /// Adds these bytes to `body`, and then `tail`.
-    pub(super) fn send(&self, body: &mut Body, tail: &str) {
-        let log = self.log.as_ref().map(|log| log.lock());
-        let open = log.as_ref().map(|log| log.prefix(self.len, |block| body.push(block)));
-        body.push([open.unwrap_or_default(), tail.as_bytes()].concat().into());
+    /// Adds these bytes to `body`, without copying them.
+    pub(super) fn send(&self, body: &mut Body) {
+        if let Some(log) = &self.log {
+            let open = log.lock().prefix(self.len, |block| body.push(block));
+            body.push(open);
+        }
     }
 
     pub(super) fn has_call(&self, id: &str) -> bool {
@@ -74,16 +75,19 @@ impl Log {
     fn append(&mut self, bytes: &[u8], calls: &[ToolCall]) {
         self.len += bytes.len();
         self.call_ids.extend(calls.iter().map(|call| xxh3_64(call.id.as_bytes())));
+        // This copies only if a request or another log still holds the block.
+        let mut open = Vec::from(mem::take(&mut self.open));
         // Exact, since spare room would be paid for by each of thousands of conversations.
-        self.open.reserve_exact(bytes.len());
-        self.open.extend_from_slice(bytes);
+        open.reserve_exact(bytes.len());
+        open.extend_from_slice(bytes);
+        self.open = open.into();
         if self.open.len() >= BLOCK_BYTES {
-            self.sealed.push(mem::take(&mut self.open).into());
+            self.sealed.push(mem::take(&mut self.open));
         }
     }
 
     /// Of the first `len` bytes, hands the sealed ones to `share` and returns the rest.
-    fn prefix(&self, mut len: usize, mut share: impl FnMut(Bytes)) -> &[u8] {
+    fn prefix(&self, mut len: usize, mut share: impl FnMut(Bytes)) -> Bytes {
         for block in &self.sealed {
             if len == 0 {
                 break;
@@ -92,6 +96,6 @@ impl Log {
             len -= part.len();
             share(part);
         }
-        &self.open[..len]
+        self.open.slice(..len)
     }
 }

@@ -54,7 +54,7 @@ impl Story {
         self.event(Event::ToolStarted {
             call,
             name: name.into(),
-            args: args.into(),
+            args: args.to_string().into(),
             asked_as: None,
         });
         call
