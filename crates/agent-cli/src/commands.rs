@@ -15,6 +15,7 @@ mod runs;
 mod show;
 mod stop;
 mod talk;
+mod telegram;
 mod trust;
 
 use std::process::ExitCode;
@@ -42,6 +43,7 @@ pub(crate) enum Command {
     Deny(talk::Answer),
     Apply(apply::Apply),
     Prune(prune::Prune),
+    Telegram(telegram::Telegram),
     Trust(trust::Trust),
     Doctor(doctor::Doctor),
     Completions(completions::Completions),
@@ -66,6 +68,7 @@ impl Command {
             Self::Deny(command) => command.run(home, false),
             Self::Apply(command) => command.run(home).await,
             Self::Prune(command) => command.run(home).await,
+            Self::Telegram(command) => command.run(home).await,
             Self::Trust(command) => command.run(home),
             Self::Doctor(command) => command.run(home).await,
             Self::Completions(command) => command.run(),

@@ -12,6 +12,7 @@ mod home;
 mod output;
 mod result;
 mod session;
+mod signals;
 mod spec;
 mod telemetry;
 mod terminal;

@@ -11,13 +11,12 @@ use std::time::Duration;
 
 use agent_interp::Handle;
 use parking_lot::Mutex;
-use tokio::signal::unix::{SignalKind, signal};
 
 use self::keyboard::Keyboard;
 use self::progress::Progress;
 use crate::flags::Format;
 use crate::session::Session;
-use crate::{exit, output};
+use crate::{exit, output, signals};
 
 const FRAME: Duration = Duration::from_millis(80);
 
@@ -46,19 +45,13 @@ pub(crate) async fn attend(session: Session, format: Format) -> anyhow::Result<E
     Ok(exit::code(result.status))
 }
 
-/// The first SIGINT or SIGTERM suspends the run. A second doesn't wait for that: to the journal it
-/// is a crash, from which the run can be resumed too.
 fn suspend_on_signal(handle: &Handle, progress: &Arc<Mutex<Progress>>) -> anyhow::Result<()> {
-    let mut interrupts = signal(SignalKind::interrupt())?;
-    let mut terminations = signal(SignalKind::terminate())?;
-    let (handle, progress) = (handle.clone(), Arc::clone(progress));
+    let (signal, handle, progress) = (signals::first()?, handle.clone(), Arc::clone(progress));
     tokio::spawn(async move {
-        tokio::select! { _ = interrupts.recv() => {}, _ = terminations.recv() => {} }
+        signal.await;
         handle.interrupt();
         // On a thread of its own, since stderr may be a pipe that nobody is reading.
         tokio::task::spawn_blocking(move || progress.lock().suspending());
-        tokio::select! { _ = interrupts.recv() => {}, _ = terminations.recv() => {} }
-        std::process::exit(exit::INTERRUPTED.into());
     });
     Ok(())
 }

@@ -10,5 +10,6 @@ mod run;
 mod runs;
 mod settings;
 mod support;
+mod telegram;
 mod telemetry;
 mod terminal;
