@@ -19,6 +19,8 @@ pub struct Account<'a> {
     pub summary: &'a str,
     /// Labels and their values, such as the run's id and its model.
     pub facts: &'a [(&'a str, String)],
+    /// How long it has run, which may be past its last event.
+    pub duration: Duration,
     /// The ceiling that the spend is shown against.
     pub budget: Budget,
     /// The changes, as `git diff` writes them.
@@ -37,8 +39,16 @@ pub enum Detail {
 impl<'a> Account<'a> {
     /// An account of `trace` alone.
     pub fn of(trace: &'a Trace) -> Self {
-        let budget = Budget::UNLIMITED;
-        Self { trace, title: "", status: "", summary: "", facts: &[], budget, diff: "" }
+        Self {
+            trace,
+            title: "",
+            status: "",
+            summary: "",
+            facts: &[],
+            duration: trace.newest_first().next().map_or(Duration::ZERO, |entry| entry.at),
+            budget: Budget::UNLIMITED,
+            diff: "",
+        }
     }
 
     /// Plain text for a terminal: every step, then the diff, the summary and the cost.
@@ -55,9 +65,5 @@ impl<'a> Account<'a> {
         let mut total = Spend::default();
         self.trace.events().filter_map(Event::spend).for_each(|spend| total += spend);
         total
-    }
-
-    pub(crate) fn duration(&self) -> Duration {
-        self.trace.newest_first().next().map_or(Duration::ZERO, |entry| entry.at)
     }
 }

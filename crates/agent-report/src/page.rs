@@ -35,9 +35,9 @@ pub(crate) fn render(account: &Account<'_>) -> Markup {
                 section {
                     h2 { "Timeline" (timeline::legend()) }
                     div.card.charts {
-                        (timeline::lanes(&steps, account.duration()))
+                        (timeline::lanes(&steps, account.duration))
                         (cost::chart(account))
-                        (timeline::axis(account.duration()))
+                        (timeline::axis(account.duration))
                     }
                 }
                 (checks(&steps))
@@ -55,7 +55,7 @@ fn header(account: &Account<'_>, title: &str, steps: &[Step<'_>]) -> Markup {
     let figures = [
         (units::cost(&spend), ceiling),
         (units::count(spend.tokens()), format!("tokens: {}", units::tokens(&spend))),
-        (units::duration(account.duration()), "running time".to_owned()),
+        (units::duration(account.duration), "running time".to_owned()),
         (calls(Kind::Model).to_string(), "model calls".to_owned()),
         (calls(Kind::Tool).to_string(), "tool calls".to_owned()),
     ];

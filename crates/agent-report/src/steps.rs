@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::time::Duration;
 
-use agent_op::{CallId, Entry, Event, Response, Spend, Steering, StopReason, Trace};
+use agent_op::{CallId, Entry, Event, Response, Spend, Steering, StopReason, Trace, Usd};
 use serde_json::Value;
 
 use crate::{one_line, units};
@@ -158,8 +158,12 @@ impl<'a> Step<'a> {
     /// How long it took and what it cost, as far as that is known.
     pub(crate) fn measures(&self) -> String {
         let took = self.end.map(|end| units::duration(end.saturating_sub(self.start)));
-        let spend = self.spend.iter().flat_map(|spend| [units::tokens(spend), units::cost(spend)]);
-        took.into_iter().chain(spend).collect::<Vec<_>>().join(" · ")
+        let cost = self.spend.as_ref().filter(|spend| spend.cost > Usd::ZERO).map(units::cost);
+        [took, self.spend.as_ref().map(units::tokens), cost]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(" · ")
     }
 }
 

@@ -82,12 +82,12 @@ fn write_result(f: &mut Formatter<'_>, account: &Account<'_>) -> fmt::Result {
         ("status", account.status.to_owned()),
         ("cost", format!("{}{ceiling}", units::cost(&spend))),
         ("tokens", units::tokens(&spend)),
-        ("time", units::duration(account.duration())),
+        ("time", units::duration(account.duration)),
         ("summary", account.summary.to_owned()),
     ];
     for (label, value) in account.facts.iter().chain(&outcome) {
         for (index, line) in value.trim_end().lines().enumerate() {
-            writeln!(f, "{:>10}  {line}", if index == 0 { label } else { "" })?;
+            writeln!(f, "{:>11}  {line}", if index == 0 { label } else { "" })?;
         }
     }
     Ok(())

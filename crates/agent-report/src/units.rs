@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use agent_op::Spend;
+use agent_op::{Spend, Usd};
 
 pub(crate) fn duration(duration: Duration) -> String {
     match duration.as_secs() {
@@ -21,8 +21,11 @@ pub(crate) fn count(count: u64) -> String {
     }
 }
 
-/// An estimate is marked as an upper bound.
+/// An estimate is marked as an upper bound. Tokens that cost nothing may not have been free.
 pub(crate) fn cost(spend: &Spend) -> String {
+    if spend.cost == Usd::ZERO && spend.tokens() > 0 {
+        return "no price".to_owned();
+    }
     format!("{}{}", if spend.estimated { "≤ " } else { "" }, spend.cost)
 }
 

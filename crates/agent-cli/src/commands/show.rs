@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use agent_interp::History;
+use agent_interp::{History, Record};
 use agent_op::{Budget, Trace};
 use agent_report::{Account, Detail};
 use anyhow::Context;
@@ -67,7 +67,11 @@ impl Show {
             status: &result.status.to_string(),
             summary: &[&*result.ending.summary, &result.ending.note].join("\n\n"),
             facts: &facts(&result, spec.as_ref(), history),
-            budget: spec.as_ref().map_or(Budget::UNLIMITED, |spec| spec.ceilings.budget()),
+            duration: records.last().map(Record::at).unwrap_or_default(),
+            budget: spec.as_ref().map_or(Budget::UNLIMITED, |spec| match spec.is_priced() {
+                true => spec.ceilings.budget(),
+                false => Budget::tokens(spec.ceilings.tokens),
+            }),
             diff,
         };
         match self.html {
@@ -95,7 +99,7 @@ fn facts(
         ("model", Some(models.join(", "))),
         ("folder", spec.map(|spec| spec.dir.display().to_string())),
         ("parent", result.parent.as_ref().map(ToString::to_string)),
-        ("fork at", Some(checkpoints.join(", "))),
+        ("checkpoints", Some(checkpoints.join(", "))),
         ("commit", result.ending.commit.as_ref().map(|commit| format!("{commit:.10}"))),
         ("branch", result.ending.branch.clone()),
     ];

@@ -41,7 +41,7 @@ pub(super) fn chart(account: &Account<'_>) -> Markup {
     let top = in_view.unwrap_or(0).max(total) as f64 * 1.25;
     let y = |amount: u64| 100.0 - 100.0 * amount as f64 / top;
 
-    let (mut line, mut so_far, duration) = ("M0 100".to_owned(), 0_u64, account.duration());
+    let (mut line, mut so_far, duration) = ("M0 100".to_owned(), 0_u64, account.duration);
     for entry in account.trace.entries() {
         if let Some(spend) = entry.event.spend() {
             so_far = so_far.saturating_add(of(&spend));

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use agent_op::{Budget, Usd};
 use agent_report::{Account, Detail, one_line, printable};
 
@@ -7,6 +9,7 @@ use crate::story;
 fn a_brief_transcript_joins_each_call_to_its_end() {
     let account = Account {
         trace: &story::eventful(),
+        duration: Duration::from_secs(75),
         title: "Fix the sum.",
         status: "running",
         summary: "It subtracted.\nNow it adds.",
