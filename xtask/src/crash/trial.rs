@@ -1,12 +1,15 @@
 //! One run in a repository of its own: its sittings, and what must hold at its end.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use agent_op::{Entry, Event};
 use anyhow::{Context, ensure};
 use rusqlite::Connection;
+use serde::Deserialize;
 use serde_json::Value;
 use xshell::{Cmd, Shell, TempDir};
 
@@ -96,16 +99,18 @@ impl<'a> Trial<'a> {
 
         let ledger = fs::read_to_string(self.path("outside/ledger"))?;
         ledger::audit(&ledger)?;
-        let in_doubt = run["trace"].to_string().matches("\"outcome_unknown\"").count();
-        let missing = COMMANDS.iter().filter(|name| !ledger.contains(&format!("start {name}\n")));
-        ensure!(missing.count() <= in_doubt, "a command was skipped without a word");
+        let in_doubt = commands_in_doubt(Vec::deserialize(&run["trace"])?);
+        for name in COMMANDS {
+            let is_in_doubt = in_doubt.iter().any(|args| args.contains(name));
+            ensure!(is_in_doubt || ledger.contains(name), "{name} was skipped without a word");
+        }
         ensure!(self.model.requests() <= TURNS + kills, "a finished model call was made again");
 
         let store = Connection::open(self.path("data/runs/runs.db"))?;
         let health: String = store.query_row("PRAGMA integrity_check", (), |row| row.get(0))?;
         ensure!(health == "ok", "the store is damaged: {health}");
         ensure!(self.json("replay last --json")?["commit"] == run["commit"], "the replay differs");
-        Ok(in_doubt)
+        Ok(in_doubt.len())
     }
 
     fn path(&self, relative: &str) -> PathBuf {
@@ -129,4 +134,21 @@ impl<'a> Trial<'a> {
         let output = self.command(self.belay).args(args.split(' ')).output()?;
         Ok(serde_json::from_slice(&output.stdout)?)
     }
+}
+
+/// The arguments of the shell calls that the trace shows to have started, and not to have finished.
+fn commands_in_doubt(trace: Vec<Entry>) -> Vec<String> {
+    let mut open = BTreeMap::new();
+    for entry in trace {
+        match entry.event {
+            Event::ToolStarted { call, name, args, .. } if &*name == "shell" => {
+                open.insert(call, args.to_string());
+            }
+            Event::ToolFinished { call, .. } => {
+                open.remove(&call);
+            }
+            _ => {}
+        }
+    }
+    open.into_values().collect()
 }
