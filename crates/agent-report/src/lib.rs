@@ -27,3 +27,4 @@ mod units;
 pub use account::{Account, Detail};
 pub use printable::{one_line, printable};
 pub use steps::gist;
+pub use units::count;

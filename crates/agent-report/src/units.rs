@@ -13,12 +13,14 @@ pub(crate) fn duration(duration: Duration) -> String {
     }
 }
 
-pub(crate) fn count(count: u64) -> String {
-    match count {
-        0..1000 => count.to_string(),
-        1000..999_950 => format!("{:.1}k", count as f64 / 1e3),
-        _ => format!("{:.1}M", count as f64 / 1e6),
-    }
+/// A count such as `950`, `12.3k` or `20M`.
+pub fn count(count: u64) -> String {
+    let (scale, suffix) = match count {
+        ..10_000 => return count.to_string(),
+        10_000..999_950 => (1e3, "k"),
+        _ => (1e6, "M"),
+    };
+    format!("{}{suffix}", format!("{:.1}", count as f64 / scale).trim_end_matches(".0"))
 }
 
 /// An estimate is marked as an upper bound. Tokens that cost nothing may not have been free.
