@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a test's helpers should panic")]
 
 mod code;
+mod coder;
 mod durable;
 mod harness;
 mod resume;

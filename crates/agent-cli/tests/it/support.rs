@@ -60,7 +60,10 @@ impl World {
 
     /// `belay` with these arguments, in the world's root.
     pub(crate) fn belay(&self, args: &[&str]) -> Belay {
-        let mut command = isolated(&self.root, env!("CARGO_BIN_EXE_belay"));
+        // A test that runs as another user has a copy that the user can reach.
+        let copy = env::var("BELAY_UNDER_TEST").ok();
+        let mut command =
+            isolated(&self.root, copy.as_deref().unwrap_or(env!("CARGO_BIN_EXE_belay")));
         command.args(args).current_dir(&self.root);
         Belay(command)
     }

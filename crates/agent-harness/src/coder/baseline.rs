@@ -53,7 +53,7 @@ pub(super) async fn run(
         }
     }
     if let Some(hook) = &commands.plan.hook {
-        let outcome = commands.hook(hook, true).await?;
+        let (outcome, _) = workspace.run_hook(commands, hook, true).await?;
         if matches!(outcome.code, Some(126 | 127)) {
             return Err(Error::UnrunnableHook(outcome.report.output));
         }

@@ -74,6 +74,10 @@ pub(super) fn is_folder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| found.is_dir())
 }
 
+pub(super) fn is_empty_folder(path: &Path) -> bool {
+    is_folder(path) && children(path).is_empty()
+}
+
 /// Whether anything is at `path`, be it a broken link.
 pub(super) fn exists(path: &Path) -> bool {
     path.symlink_metadata().is_ok()

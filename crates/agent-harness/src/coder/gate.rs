@@ -114,8 +114,8 @@ impl Gate<'_> {
             return Ok(());
         };
         for last_try in [false, true] {
-            let report = self.commands.hook(hook, false).await?.report;
-            let amended = self.workspace.adopt_changes().await?;
+            let (Outcome { report, .. }, amended) =
+                self.workspace.run_hook(&self.commands, hook, false).await?;
             let is_settled = report.passed || amended == self.tree || last_try;
             self.tree = amended;
             self.workspace.keep_caches().await?;
@@ -168,7 +168,7 @@ impl Gate<'_> {
             self.commands.say(&format!("checking again with the original {touched}"));
             outcomes = self.run_on(&self.git.edit(&self.tree, &originals.edits).await?).await?;
             if let Some(hook) = &self.context.plan.hook {
-                outcomes.push(self.commands.hook(hook, false).await?);
+                outcomes.push(self.workspace.run_hook(&self.commands, hook, false).await?.0);
             }
             self.reports.extend(outcomes.iter().map(|Outcome { report, .. }| CheckReport {
                 name: format!("{} (with the original tests and checks)", report.name),

@@ -54,23 +54,17 @@ impl Index {
         stale.retain(|path| is_wanted.contains(path.as_os_str()));
         stale.extend(wanted.iter().filter(|path| !is_known.contains(path.as_os_str())).cloned());
         let unwanted = known.iter().filter(|path| !is_wanted.contains(path.as_os_str()));
-        self.record(stale, unwanted.cloned().collect()).await
+        self.forget(unwanted.cloned().collect()).await?;
+        self.record(stale).await
     }
 
-    /// Reads the `stale` files again, forgets the `unwanted`, and gives the index's tree.
-    pub(super) async fn record(&self, stale: Vec<PathBuf>, unwanted: Vec<PathBuf>) -> Result<Id> {
+    /// Reads the `stale` files again, and gives the index's tree.
+    pub(super) async fn record(&self, stale: Vec<PathBuf>) -> Result<Id> {
         let root = self.root.clone();
         let sort =
             move || stale.into_iter().partition::<Vec<_>, _>(|path| is_storable(&root, path));
-        let (present, mut absent) = self.lock.blocking(sort).await;
-        absent.extend(unwanted);
-        if !absent.is_empty() {
-            self.git
-                .call("update-index -z --force-remove --stdin")
-                .input_paths(absent)
-                .run()
-                .await?;
-        }
+        let (present, absent) = self.lock.blocking(sort).await;
+        self.forget(absent).await?;
         if !present.is_empty() {
             let call = self.git.call(match present.len() {
                 PACK_FROM.. => "-c core.bigFileThreshold=1 update-index -z --add --replace --stdin",
@@ -78,6 +72,17 @@ impl Index {
             });
             call.input_paths(present).run().await?;
         }
+        self.tree().await
+    }
+
+    pub(super) async fn forget(&self, paths: Vec<PathBuf>) -> Result<()> {
+        if paths.is_empty() {
+            return Ok(());
+        }
+        self.git.call("update-index -z --force-remove --stdin").input_paths(paths).run().await
+    }
+
+    pub(super) async fn tree(&self) -> Result<Id> {
         self.git.call("write-tree").text().await.map(Id)
     }
 }

@@ -21,7 +21,7 @@ use super::disk::{self, Lock};
 use super::error::{At, Error, Result};
 use super::index::{self, Index};
 use super::script;
-use super::tree::Id;
+use super::tree::{Change, Id};
 
 pub(super) struct Workspace<'a> {
     pub(super) site: &'a Site,
@@ -29,6 +29,16 @@ pub(super) struct Workspace<'a> {
     index: Index,
     lock: Lock,
     state: State,
+    known: Known,
+}
+
+/// What has been found out about the files since a command last ran. Each look costs a system
+/// call for every file, which in a large repository is most of what a phase takes.
+#[derive(Default)]
+struct Known {
+    /// The indexed files are exactly this tree.
+    tree: Option<Id>,
+    strays: Option<Vec<PathBuf>>,
 }
 
 /// What outlasts a phase, and a run.
@@ -67,7 +77,7 @@ impl<'a> Workspace<'a> {
         let (folder, root) = (&site.lease.folder, site.root());
         let index = Index::open(&site.store, &root, &folder.join("index"), &lock)?;
         let state = disk::load(&folder.join("state"))?.unwrap_or_default();
-        Ok(Self { site, root, index, lock, state })
+        Ok(Self { site, root, index, lock, state, known: Known::default() })
     }
 
     /// Opens a workspace that was just leased, and makes it hold `tree`.
@@ -77,7 +87,7 @@ impl<'a> Workspace<'a> {
         if workspace.begin_with(tree).await.is_err() {
             // Whatever an earlier run did to it, a workspace is only a cache.
             workspace.discard(&["files", "index", "objects"]).await?;
-            workspace.state = State::default();
+            (workspace.state, workspace.known) = Default::default();
             workspace.begin_with(tree).await?;
         }
         Ok(workspace)
@@ -86,26 +96,56 @@ impl<'a> Workspace<'a> {
     async fn begin_with(&mut self, tree: &Id) -> Result<()> {
         (self.state.checking, self.state.aside) = (None, Vec::new());
         fs::create_dir_all(&self.root).at(&self.root)?;
-        self.state.kept = self.state.kept.clone().intact(self.site, &self.lock).await;
+        self.check_seals().await;
         self.state.history.begin(self.site).await?;
         self.reset(tree).await
     }
 
     /// Stores the agent's work: the files of the start, and new ones that are neither ignored nor
     /// litter.
-    pub(super) async fn capture(&self, litter: &[PathBuf]) -> Result<Id> {
+    pub(super) async fn capture(&mut self, litter: &[PathBuf]) -> Result<Id> {
         if let Some(tree) = &self.state.checking {
             return Ok(tree.clone());
         }
-        self.index.git().call("read-tree --reset").arg(&self.site.start).run().await?;
+        // What an earlier capture added may be ignored by now, and what it missed may be back.
+        let earlier = self.index.git().changes(&self.site.start, &self.index.tree().await?).await?;
+        let (mut added, mut stale) = (Vec::new(), Vec::new());
+        for Change { path, old, new } in earlier {
+            match (old, new) {
+                (None, _) => added.push(path),
+                (_, None) => stale.push(path),
+                _ => {}
+            }
+        }
+        self.index.forget(added).await?;
         let mut strays = self.strays().await?;
         strays.retain(|path| !litter.contains(path));
-        let mut stale = self.index.touched().await?;
+        stale.extend(self.index.touched().await?);
         stale.extend(strays::worth_committing(&self.root, strays, self.index.git()).await?);
         for path in &stale {
             self.freshen(path);
         }
-        self.index.record(stale, Vec::new()).await
+        self.record(stale).await
+    }
+
+    /// Gives the tree that the workspace holds. `stale` must name each file that may have changed.
+    async fn record(&mut self, stale: Vec<PathBuf>) -> Result<Id> {
+        let tree = self.index.record(stale).await?;
+        self.known = Known { tree: Some(tree.clone()), strays: None };
+        Ok(tree)
+    }
+
+    async fn check_out(&mut self, tree: &Id) -> Result<()> {
+        if self.known.tree.as_ref() != Some(tree) {
+            self.index.check_out(tree).await?;
+            self.known = Known { tree: Some(tree.clone()), strays: None };
+        }
+        Ok(())
+    }
+
+    async fn check_seals(&mut self) {
+        self.state.kept = self.state.kept.clone().intact(self.site, &self.lock).await;
+        self.known.strays = None;
     }
 
     /// Build tools go by time, and would miss a file that was moved or copied in with an old one.
@@ -117,37 +157,46 @@ impl<'a> Workspace<'a> {
     }
 
     /// What the checks have left that `task` doesn't ask for.
-    pub(super) async fn litter(&self, task: &str) -> Result<Vec<PathBuf>> {
-        let is_litter = |path: &PathBuf| {
-            let on_disk = self.root.join(path);
-            let is_empty = on_disk.is_dir() && disk::children(&on_disk).is_empty();
-            !is_empty && path.to_str().is_some_and(|path| !script::mentions(task, path))
-        };
-        Ok(self.strays().await?.into_iter().filter(is_litter).collect())
+    pub(super) async fn litter(&mut self, task: &str) -> Result<Vec<PathBuf>> {
+        let mut strays = self.strays().await?;
+        strays.retain(|path| {
+            let is_asked_for = path.to_str().is_none_or(|path| script::mentions(task, path));
+            !is_asked_for && !disk::is_empty_folder(&self.root.join(path))
+        });
+        Ok(strays)
     }
 
     /// Leaves `tree`, what is kept, and a new `.git` in which `tree` is staged.
     pub(super) async fn reset(&mut self, tree: &Id) -> Result<()> {
-        self.index.check_out(tree).await?;
+        self.sweep(tree).await?;
+        self.state.history.furnish(self.site, tree).await?;
+        self.save()
+    }
+
+    async fn sweep(&mut self, tree: &Id) -> Result<()> {
+        self.check_out(tree).await?;
         let (root, strays) = (self.root.clone(), self.strays().await?);
         let sweep = move || strays.iter().try_for_each(|stray| disk::remove(&root.join(stray)));
         self.lock.blocking(sweep).await?;
+        self.known.strays = Some(Vec::new());
         // Git keeps no empty folder.
         for folder in self.site.nested.iter().chain([&self.site.checkout.prefix]) {
             if !folder.ancestors().any(|above| self.root.join(above).is_symlink()) {
                 let _ = fs::create_dir_all(self.root.join(folder));
             }
         }
-        self.state.history.furnish(self.site, tree).await?;
-        self.save()
+        Ok(())
     }
 
     /// The outermost paths that are neither in the index nor kept.
-    async fn strays(&self) -> Result<Vec<PathBuf>> {
+    async fn strays(&mut self) -> Result<Vec<PathBuf>> {
+        let kept: Vec<_> = self.state.kept.paths().chain(self.site.keep.iter().cloned()).collect();
+        if let Some(strays) = &self.known.strays {
+            return Ok(strays.iter().filter(|path| !kept.contains(path)).cloned().collect());
+        }
         let (root, files) = (self.root.clone(), self.index.files().await?);
-        let kept =
-            self.state.kept.paths().chain(self.site.keep.iter().cloned()).collect::<Vec<_>>();
-        Ok(self.lock.blocking(move || strays::find(&root, &files, &kept)).await)
+        let strays = self.lock.blocking(move || strays::find(&root, &files, &kept)).await;
+        Ok(self.known.strays.insert(strays).clone())
     }
 
     /// Removes parts of the lease's folder.

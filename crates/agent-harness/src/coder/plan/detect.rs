@@ -40,7 +40,12 @@ impl Folder {
             .iter()
             .filter_map(|path| Some(path.strip_prefix(root).ok()?.to_owned()))
             .collect();
-        let ignored = checkout.git().call("check-ignore -z --stdin").ignored(&paths).await?;
+        // Asking whether a path is tracked too is slow, so only those that match a rule are.
+        let git = checkout.git();
+        let mut ignored = git.call("check-ignore --no-index -z --stdin").ignored(&paths).await?;
+        if !ignored.is_empty() {
+            ignored = git.call("check-ignore -z --stdin").ignored(&ignored).await?;
+        }
         if ignored.contains(prefix) {
             return Err(Error::Ignored(root.join(prefix)));
         }

@@ -3,10 +3,11 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Workspace, kept, strays};
+use super::{Known, Workspace, kept, strays};
 use crate::coder::commands::{Commands, Outcome};
 use crate::coder::disk;
 use crate::coder::error::{Error, Result};
+use crate::coder::plan::Hook;
 use crate::coder::tree::Id;
 use crate::coder::{plan, script};
 
@@ -25,7 +26,7 @@ impl Workspace<'_> {
         let installed: Vec<_> = self.state.kept.installed_paths().collect();
         if self.state.checking.is_none() {
             self.discard(&["aside"]).await?;
-            self.state.kept = self.state.kept.clone().intact(self.site, &self.lock).await;
+            self.check_seals().await;
             let strays = self.strays().await?;
             let names = strays.iter().filter_map(|path| path.to_str());
             self.state.aside = names.chain([".git"]).map(Into::into).collect();
@@ -39,7 +40,7 @@ impl Workspace<'_> {
         }
         self.reset(tree).await?;
         let is_notable = |(path, aside): &(PathBuf, PathBuf)| {
-            let is_empty = aside.is_dir() && disk::children(aside).is_empty();
+            let is_empty = disk::is_empty_folder(aside);
             let is_edited_dependency = installed.contains(path) && aside.is_dir();
             is_edited_dependency
                 || !(is_empty || installed.contains(path) || strays::is_litter(path, aside))
@@ -50,17 +51,23 @@ impl Workspace<'_> {
     /// Gives the workspace to the agent, with `tree` and whatever of its own was moved aside.
     pub(in crate::coder) async fn hand_over(&mut self, tree: &Id) -> Result<()> {
         self.keep_caches().await?;
-        self.reset(tree).await?;
+        let has_own_git =
+            self.aside().any(|(path, aside)| path == Path::new(".git") && aside.is_dir());
+        if has_own_git {
+            self.sweep(tree).await?
+        } else {
+            self.reset(tree).await?
+        }
         for (path, aside) in self.aside().filter(|(_, aside)| disk::exists(aside)) {
             let path = self.root.join(path);
-            if path.ends_with(".git") {
+            if path == self.root.join(".git") {
                 disk::remove(&path)?;
             }
             if !disk::exists(&path) {
                 let _ = fs::rename(aside, path);
             }
         }
-        (self.state.checking, self.state.aside) = (None, Vec::new());
+        (self.state.checking, self.state.aside, self.known) = Default::default();
         self.save()
     }
 
@@ -86,9 +93,11 @@ impl Workspace<'_> {
             return Ok(tree.clone());
         }
         if self.state.kept.uninstall() {
+            self.known.strays = None;
             self.reset(tree).await?;
         }
         for line in &commands.plan.setup {
+            self.known = Known::default();
             let report = commands.setup(line).await?.report;
             if !report.passed {
                 return Err(Error::Setup { command: report.name, output: report.output });
@@ -100,10 +109,10 @@ impl Workspace<'_> {
             let mut locks = self.index.touched().await?;
             locks.retain(|path| plan::is_lock_file(path));
             if tree != self.site.start && !locks.is_empty() {
-                tree = self.index.record(locks, Vec::new()).await?;
+                tree = self.index.record(locks).await?;
                 key = self.setup_key(&commands.plan.setup).await?;
             }
-            self.index.check_out(&tree).await?;
+            self.check_out(&tree).await?;
         }
         // What else an installer makes, such as a compiled extension, it makes from the source.
         let from_source = commands.plan.setup_is_detected
@@ -138,19 +147,26 @@ impl Workspace<'_> {
     ) -> Result<Round> {
         let mut round = Round::default();
         for line in &commands.plan.checks {
+            self.known = Known::default();
             round.outcomes.push(commands.check(line).await?);
             let touched = self.index.touched().await?;
-            if !touched.is_empty() {
-                self.index.check_out(tree).await?;
-                round.rewritten.extend(touched);
-            }
+            self.known.tree = touched.is_empty().then(|| tree.clone());
+            self.check_out(tree).await?;
+            round.rewritten.extend(touched);
         }
         Ok(round)
     }
 
-    /// The tree that the workspace holds, with the changes that a command made to its files.
-    pub(in crate::coder) async fn adopt_changes(&self) -> Result<Id> {
-        self.index.record(self.index.touched().await?, Vec::new()).await
+    /// Also gives the tree that the workspace holds afterwards, with the hook's changes.
+    pub(in crate::coder) async fn run_hook(
+        &mut self,
+        commands: &Commands<'_>,
+        hook: &Hook,
+        online: bool,
+    ) -> Result<(Outcome, Id)> {
+        self.known = Known::default();
+        let outcome = commands.hook(hook, online).await?;
+        Ok((outcome, self.record(self.index.touched().await?).await?))
     }
 
     pub(in crate::coder) fn has(&self, path: &Path) -> bool {

@@ -4,7 +4,7 @@
 //! It borrows the user's objects. Its HEAD holds the files of the start, so `git reset --hard`
 //! takes the agent back to what the user sees, uncommitted work included.
 
-use std::fs;
+use std::{fs, io};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -79,7 +79,7 @@ impl History {
             (site.checkout.common_dir.join("shallow"), "shallow"),
         ] {
             if source.exists() {
-                fs::copy(&source, git_dir.join(name)).at(&source)?;
+                copy_with_time(&source, &git_dir.join(name)).at(&source)?;
             }
         }
         if *tree != site.start {
@@ -87,6 +87,12 @@ impl History {
         }
         Ok(())
     }
+}
+
+/// Git compares an index's time with its files' to know which it can't take on trust.
+fn copy_with_time(source: &Path, copy: &Path) -> io::Result<()> {
+    fs::copy(source, copy)?;
+    fs::File::open(copy)?.set_modified(source.metadata()?.modified()?)
 }
 
 /// Writes the objects of `tree` that none of the `known` trees has to another object folder.
