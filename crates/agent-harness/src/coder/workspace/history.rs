@@ -4,8 +4,8 @@
 //! It borrows the user's objects. Its HEAD holds the files of the start, so `git reset --hard`
 //! takes the agent back to what the user sees, uncommitted work included.
 
-use std::{fs, io};
 use std::path::Path;
+use std::{fs, io};
 
 use serde::{Deserialize, Serialize};
 
