@@ -7,8 +7,10 @@ use std::sync::{Arc, OnceLock};
 use std::{env, io};
 
 use agent_journal::{RunId, Store};
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use etcetera::BaseStrategy;
+
+const SCRATCH: &str = "scratch";
 
 /// The data folder and the user's config file. Finding them makes nothing. Clones share a store.
 #[derive(Clone, Debug)]
@@ -26,6 +28,9 @@ impl Home {
         let folder = given("BELAY_HOME")
             .or_else(|| Some(platform.as_ref()?.data_dir().join("belay")))
             .context("there is no home folder to keep runs in; set BELAY_HOME")?;
+        if let Some(path) = given("BELAY_CONFIG") {
+            ensure!(path.exists(), "BELAY_CONFIG names {}, which doesn't exist", path.display());
+        }
         let config_file = given("BELAY_CONFIG")
             .or_else(|| Some(platform?.config_dir().join("belay/config.toml")));
         Ok(Self { folder: path::absolute(folder)?, config_file, store: Arc::default() })
@@ -41,9 +46,10 @@ impl Home {
         self.config_file.as_deref()
     }
 
-    /// Makes the data folder, for its owner alone, unless it exists.
+    /// Makes the data folder, for its owner alone. One that exists keeps its mode, so each thing
+    /// in it is private too.
     pub(crate) fn create(&self) -> anyhow::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder).with_context(|| {
+        DirBuilder::new().recursive(true).mode(0o700).create(self.folder.join(SCRATCH)).with_context(|| {
             format!("can't make {}; set BELAY_HOME to a folder of yours", self.folder.display())
         })
     }
@@ -60,7 +66,7 @@ impl Home {
 
     /// A folder for a run's temporary files, which lasts until the run ends.
     pub(crate) fn scratch(&self, run: &RunId) -> PathBuf {
-        self.folder.join("scratch").join(run.as_str())
+        self.folder.join(SCRATCH).join(run.as_str())
     }
 
     /// Removes the run's [`scratch`](Self::scratch) folder, if it has one.

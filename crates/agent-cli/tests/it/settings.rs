@@ -211,6 +211,7 @@ fn bad_usage_gets_one_message_and_leaves_nothing() {
     }
     repo.write("belay.toml", "");
     ask(&world, &repo).env("BELAY_BUDGET", "lots").run().exits(2).says("BELAY_BUDGET");
+    ask(&world, &repo).env("BELAY_CONFIG", "mine.toml").run().exits(2).says("mine.toml");
     world.belay(&["run", " "]).run().exits(2).says("empty");
     world.configure("mcp.gone.command = './no-such-server'");
     ask(&world, &repo).model(&greeter()).run().exits(2).says("MCP server gone");
