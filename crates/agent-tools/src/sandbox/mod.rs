@@ -58,6 +58,17 @@ impl Sandbox {
         mut layout: Layout,
         variables: &mut Variables,
     ) -> io::Result<Self> {
+        system::hide_private(&mut layout);
+        Self::around(place, command, layout, variables)
+    }
+
+    /// Without the search for private files, which a trial command that reads none can skip.
+    fn around(
+        place: &Place,
+        command: &Command,
+        mut layout: Layout,
+        variables: &mut Variables,
+    ) -> io::Result<Self> {
         let network = command.network.unwrap_or(place.network);
         if !network {
             // A test's requests to its own server would go to a proxy that can't be reached.
@@ -90,7 +101,7 @@ impl Sandbox {
 fn try_sandbox() -> io::Result<()> {
     let place = Place::new("/etc");
     let layout = Layout::of(&place)?;
-    let sandbox = Sandbox::new(&place, &Command::default(), layout, &mut Variables::new())?;
+    let sandbox = Sandbox::around(&place, &Command::default(), layout, &mut Variables::new())?;
     let (_lifeline, far_end) = Lifeline::new()?;
     let (mut stderr, stderr_end) = io::pipe()?;
     let mut shell = std::process::Command::new("/bin/sh");

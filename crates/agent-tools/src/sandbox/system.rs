@@ -26,13 +26,6 @@ pub(super) fn show(layout: &mut Layout, variables: &Variables) {
     for path in SYSTEM.split(' ').map(Path::new).filter(|path| path.exists()) {
         layout.grant(path, View::Read);
     }
-    if rustix::process::geteuid().is_root() {
-        // Root owns these, so it needs no privilege to read them.
-        static PRIVATE: LazyLock<Vec<PathBuf>> = LazyLock::new(|| private_under("/etc".as_ref()));
-        for path in PRIVATE.iter() {
-            layout.views.entry(path.clone()).or_insert(View::Hidden);
-        }
-    }
 
     let variable = |name: &str| variables.get(OsStr::new(name));
     let home = std::env::home_dir();
@@ -41,6 +34,17 @@ pub(super) fn show(layout: &mut Layout, variables: &Variables) {
     let on_path = variable("PATH").into_iter().flat_map(std::env::split_paths);
     for path in usual.chain(named).chain(on_path.flat_map(with_companions)) {
         show_toolchain(layout, &path);
+    }
+}
+
+/// Hides the system's secrets from a command that could otherwise read them.
+pub(super) fn hide_private(layout: &mut Layout) {
+    if rustix::process::geteuid().is_root() {
+        // Root owns these, so it needs no privilege to read them.
+        static PRIVATE: LazyLock<Vec<PathBuf>> = LazyLock::new(|| private_under("/etc".as_ref()));
+        for path in PRIVATE.iter() {
+            layout.views.entry(path.clone()).or_insert(View::Hidden);
+        }
     }
 }
 
