@@ -49,9 +49,13 @@ impl Home {
     /// Makes the data folder, for its owner alone. One that exists keeps its mode, so each thing
     /// in it is private too.
     pub(crate) fn create(&self) -> anyhow::Result<()> {
-        DirBuilder::new().recursive(true).mode(0o700).create(self.folder.join(SCRATCH)).with_context(|| {
-            format!("can't make {}; set BELAY_HOME to a folder of yours", self.folder.display())
-        })
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(self.folder.join(SCRATCH))
+            .with_context(|| {
+                format!("can't make {}; set BELAY_HOME to a folder of yours", self.folder.display())
+            })
     }
 
     /// The store of runs, which is opened or made at the first call.

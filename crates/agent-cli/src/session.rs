@@ -8,7 +8,7 @@ use agent_journal::{Message, Question, Run, RunId};
 use agent_mcp::Servers;
 use agent_op::{Spend, Toolbox};
 use agent_tools::{Place, Secrets};
-use anyhow::{Context, bail};
+use anyhow::{Context, anyhow, bail};
 use tracing::Instrument;
 
 use crate::config::{Config, Layer};
@@ -174,6 +174,11 @@ impl Outfit {
 /// Makes a stored spec ready to run under `flags`, and gives the config that it needs for that.
 fn revive(home: &Home, spec: &mut Spec, flags: Layer) -> anyhow::Result<Config> {
     spec.amend(&flags);
+    if spec.began_confined && !spec.sandbox.disabled {
+        agent_tools::probe().map_err(|why| {
+            anyhow!("this run began in a sandbox, and {why}. To go on without, pass --no-sandbox")
+        })?;
+    }
     let changes_model = !flags.model.is_empty();
     // A mistake in a file that the run has no more use for shouldn't keep it from going on.
     let needs_files =

@@ -36,6 +36,9 @@ pub(crate) struct Spec {
     pub(crate) models: Vec<ModelSpec>,
     pub(crate) ceilings: Ceilings,
     pub(crate) sandbox: Sandbox,
+    /// Whether the run began in a working sandbox, and so asks for no approval of its commands.
+    #[serde(default)]
+    pub(crate) began_confined: bool,
     /// The names of its MCP servers. Their settings may hold secrets, so they are read anew.
     pub(crate) mcp: Vec<String>,
 }
@@ -68,7 +71,9 @@ impl Spec {
     ) -> Self {
         let (ceilings, sandbox) = (config.ceilings(), config.sandbox());
         let mcp = config.mcp().into_keys().collect();
-        Self { program, task, dir: config.dir.clone(), models, ceilings, sandbox, mcp }
+        let began_confined = !sandbox.disabled && agent_tools::probe().is_ok();
+        let dir = config.dir.clone();
+        Self { program, task, dir, models, ceilings, sandbox, began_confined, mcp }
     }
 
     /// The spec of a stored run.

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use agent_harness::coder::{Plan, preflight};
 use agent_mcp::Servers;
 use agent_op::Rates;
-use agent_report::printable;
+use agent_report::{count, printable};
 use clap::Args;
 use console::style;
 use serde::Serialize;
@@ -18,7 +18,7 @@ use crate::home::Home;
 use crate::output;
 use crate::spec::code::{self, CodeSpec};
 use crate::spec::{ModelSpec, Sandbox};
-use crate::terminal::summary::{count, time};
+use crate::terminal::summary::time;
 
 /// Say which model, checks, setup and sandbox `belay code` would use here, and what is missing
 #[derive(Args)]

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use agent_op::Usd;
-use agent_report::one_line;
+use agent_report::{count, one_line};
 use clap::Args;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -11,7 +11,7 @@ use jiff::tz::TimeZone;
 use crate::home::Home;
 use crate::output;
 use crate::result::RunResult;
-use crate::terminal::summary::{count, dollars};
+use crate::terminal::summary::dollars;
 
 const TASK_CHARACTERS: usize = 60;
 

@@ -8,7 +8,7 @@ use std::time::Instant;
 use agent_interp::Live;
 use agent_journal::Question;
 use agent_op::{CallId, CheckReport, Entry, Event, Spend, Steering};
-use agent_report::{gist, printable};
+use agent_report::{count, gist, printable};
 use console::{StyledObject, style};
 
 use super::screen::Screen;
@@ -275,7 +275,7 @@ impl Progress {
         let spinner = SPINNER[elapsed.as_millis() as usize / 80 % SPINNER.len()];
         let cost = match self.is_priced {
             true => format!("{} of {}", summary::dollars(self.spend.cost), self.ceilings.cost),
-            false => format!("{} tokens", summary::count(self.spend.tokens())),
+            false => format!("{} tokens", count(self.spend.tokens())),
         };
         let meter = format!("{cost} · {}", summary::time(elapsed));
         let activity = self.screen.fit(&self.activity, meter.len() + 7);

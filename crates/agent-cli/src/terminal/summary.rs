@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use agent_harness::Status;
 use agent_op::{Exhausted, Usd};
-use agent_report::printable;
+use agent_report::{count, printable};
 use console::Style;
 use jiff::SignedDuration;
 use rustix::fs::fstat;
@@ -136,16 +136,6 @@ pub(crate) fn ceilings(spec: &Spec) -> String {
 /// An amount rounded up to a hundredth of a cent.
 pub(crate) fn dollars(amount: Usd) -> Usd {
     Usd::nanos(amount.as_nanos().div_ceil(100_000).saturating_mul(100_000))
-}
-
-/// A count such as `950`, `12.3k` or `20M`.
-pub(crate) fn count(count: u64) -> String {
-    let (scale, suffix) = match count {
-        ..10_000 => return count.to_string(),
-        10_000..999_950 => (1e3, "k"),
-        _ => (1e6, "M"),
-    };
-    format!("{}{suffix}", format!("{:.1}", count as f64 / scale).trim_end_matches(".0"))
 }
 
 /// A time in whole seconds, such as `1m 30s`.

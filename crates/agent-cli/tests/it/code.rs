@@ -147,7 +147,12 @@ fn with_no_sandbox_the_demo_runs_and_other_work_waits_for_approval() {
     let repo = granny(&world);
     let code = || world.code(&repo, &model, CHECK).under(&wrapper);
     code().run().says("! waiting for an approval").ends("waiting");
-    code().args(&["--no-sandbox"]).run().ends("committed");
+
+    world.code(&repo, &model, CHECK).args(&["--max-tokens", "100"]).run().ends("exhausted");
+    let resume =
+        || world.belay(&["resume", "last", "--json", "--max-tokens", "1M"]).under(&wrapper);
+    resume().run().exits(2).says("began in a sandbox");
+    resume().args(&["--no-sandbox"]).run().ends("committed");
 }
 
 #[test]
