@@ -5,7 +5,7 @@ mod model;
 mod trial;
 
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use xshell::{Shell, cmd};
@@ -42,22 +42,21 @@ fn debug_build(sh: &Shell) -> PathBuf {
 fn kill(belay: &Path, wanted: usize) -> anyhow::Result<()> {
     let belay = &belay.canonicalize().with_context(|| format!("no {}", belay.display()))?;
     let has_sandbox = agent_tools::probe().is_ok();
-    let began = Instant::now();
-    let calm = Trial::new(belay, has_sandbox)?;
-    calm.sit(None)?;
-    let span = began.elapsed();
-    calm.judge(0)?;
-
+    // How long a run takes. Each that outruns its kill, as the first does, measures it anew.
+    let mut span = Duration::from_secs(3600);
     let (mut kills, mut runs, mut in_doubt) = (0, 0, 0);
     while kills < wanted {
         // Commands die with their owner by other means where there is no sandbox.
         let trial = Trial::new(belay, has_sandbox && runs % 3 != 2)?;
         // The resumed run is killed too, up to twice.
-        let mut killed = 0;
+        let (began, mut killed) = (Instant::now(), 0);
         while trial
             .sit((killed < 3).then(|| span.mul_f64(fastrand::f64() / (1 << killed) as f64)))?
         {
             killed += 1;
+        }
+        if killed == 0 {
+            span = began.elapsed();
         }
         in_doubt += trial.judge(killed)?;
         (kills, runs) = (kills + killed, runs + 1);

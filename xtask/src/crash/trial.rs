@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use agent_op::{Entry, Event};
 use anyhow::{Context, ensure};
@@ -50,7 +50,10 @@ impl<'a> Trial<'a> {
         let mut child =
             command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn()?;
         if let Some(delay) = kill_after {
-            std::thread::sleep(delay);
+            let began = Instant::now();
+            while began.elapsed() < delay && child.try_wait()?.is_none() {
+                std::thread::sleep(Duration::from_millis(1));
+            }
             child.kill()?;
         }
         Ok(child.wait()?.code().is_none() && kill_after.is_some())
