@@ -8,6 +8,7 @@ mod originals;
 mod roles;
 mod rust;
 mod tally;
+mod targets;
 
 use std::path::{Path, PathBuf};
 

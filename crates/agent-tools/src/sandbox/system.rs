@@ -73,6 +73,10 @@ fn with_companions(folder: PathBuf) -> Vec<PathBuf> {
             paths.insert(0, prefix.to_owned());
         }
     }
+    // What is in this folder is links to the packages beside it.
+    paths.extend(
+        folder.parent().filter(|_| folder.ends_with("node_modules/.bin")).map(Path::to_owned),
+    );
     paths.push(folder);
     paths
 }

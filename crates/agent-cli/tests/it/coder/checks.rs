@@ -56,6 +56,6 @@ fn a_hook_that_cannot_run_stops_the_run_unless_it_is_turned_off() {
 
 #[test]
 fn a_check_that_hangs_is_killed_and_fails() {
-    let project = Project::with(&[("belay.toml", "check_timeout_secs = 1\n")]);
+    let project = Project::with(&[("belay.toml", "check_timeout = '1s'\n")]);
     project.code(&runs(FIX), "sleep 300").run().says("killed after 1 s").ends("failed");
 }

@@ -27,11 +27,12 @@ fn rewriting_what_defines_a_check_needs_review() {
 }
 
 #[test]
-fn rewriting_or_shadowing_the_makefile_needs_review() {
+fn rewriting_or_shadowing_the_makefile_or_its_script_needs_review() {
     if lacks("make") {
         return;
     }
-    let project = Project::with(&[("Makefile", "test:\n\tsh test.sh\n")]);
+    let project = Project::with(&[("Makefile", "test:\n\t@sh go.sh\n"), ("go.sh", CHECK)]);
+    project.run_checked("make test", "echo true >go.sh", "needs_review");
     for name in ["Makefile", "GNUmakefile"] {
         project.run_checked("make test", &format!("echo 'test: ; true' >{name}"), "needs_review");
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
+use super::targets::{self, Targets};
 use crate::coder::context::Context;
 use crate::coder::error::Result;
 use crate::coder::git::Git;
@@ -20,7 +21,8 @@ const TEST_WORDS: &str = "test tests";
 const LIKELY_TEST_WORDS: &str = "spec snap golden expected bats";
 
 /// Words that make a script part of a check, when a check leads to it.
-const CHECK_WORDS: &str = "check checks verify validate lint ci assert runtests gate";
+const CHECK_WORDS: &str =
+    "check checks verify validate lint ci assert runtests selftest smoke gate grade";
 
 /// Files that test runners, linters and builds obey without being told to.
 const SETTINGS: &str = "belay.toml Makefile makefile GNUmakefile justfile Justfile Rakefile \
@@ -66,7 +68,15 @@ impl Roles {
             folders.iter().filter_map(|folder| normal(&folder.join(word))).collect()
         };
 
-        let deciders = plan.checks.iter().flat_map(|line| script::deciders(line));
+        let at_start = |paths: &[PathBuf]| -> Vec<_> {
+            paths.iter().map(|path| format!("{}:{}", site.start, path.display())).collect()
+        };
+        let recipes: Vec<_> = targets::FILES.into_iter().flat_map(resolve).collect();
+        let mut targets = Targets::default();
+        for text in git.read(&at_start(&recipes)).await? {
+            targets.read(&String::from_utf8_lossy(&text), |name| is_for_checking(name.as_ref()));
+        }
+        let deciders = targets.deciders(&plan.checks).into_iter();
         let mut deciders: BTreeSet<_> = deciders.flat_map(|word| resolve(&word)).collect();
         match &plan.hook {
             Some(Hook::Tracked(path)) => _ = deciders.insert(path.clone()),
@@ -76,12 +86,9 @@ impl Roles {
         let words = plan.checks.iter().flat_map(|line| script::words(line));
         let mut named: BTreeSet<_> = words.flat_map(resolve).collect();
 
-        let recipes = ["Makefile", "makefile", "GNUmakefile", "justfile", "package.json"];
-        let mut unread: Vec<_> =
-            deciders.iter().cloned().chain(recipes.into_iter().flat_map(resolve)).collect();
+        let mut unread: Vec<_> = deciders.iter().cloned().chain(recipes).collect();
         while !unread.is_empty() {
-            let names: Vec<_> =
-                unread.iter().map(|path| format!("{}:{}", site.start, path.display())).collect();
+            let names = at_start(&unread);
             let scripts = std::mem::take(&mut unread).into_iter().zip(git.read(&names).await?);
             for (path, content) in scripts {
                 let text = String::from_utf8_lossy(&content);
