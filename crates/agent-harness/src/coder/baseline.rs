@@ -43,7 +43,7 @@ pub(super) async fn run(
 ) -> Result<Vec<Baseline>> {
     let site = workspace.site;
     let folder = site.root().join(&site.checkout.prefix);
-    let mut outcomes = workspace.run_checks(commands, &site.start).await?.outcomes;
+    let mut outcomes = workspace.run_checks(commands, &site.start).await?;
     for (check, outcome) in commands.plan.checks.iter().zip(&outcomes) {
         // A script of npm's or a recipe of make's is as much the check as its own line.
         let recipes = ["package.json", "Makefile"].map(|name| disk::text(&folder.join(name)));

@@ -23,7 +23,7 @@ use super::error::{Error, Result};
 use super::git::Git;
 use super::record::Record;
 use super::tree::{Change, Id};
-use super::workspace::{Round, Workspace};
+use super::workspace::Workspace;
 use crate::{Assignment, Ruling, Verdict};
 
 /// What a verdict hands to commit.
@@ -90,16 +90,21 @@ impl Gate<'_> {
             Err(error) => return Err(error),
         }
         self.run_hook().await?;
-        let round = self.workspace.run_checks(&self.commands, &self.tree).await?;
-        self.reports.extend(round.outcomes.iter().map(|outcome| outcome.report.clone()));
+        let added = self.changes().await?.into_iter().filter(|change| change.old.is_none());
+        let added: Vec<_> =
+            added.map(|new| (self.workspace.written(&new.path), new.path)).collect();
+        let outcomes = self.workspace.run_checks(&self.commands, &self.tree).await?;
+        self.reports.extend(outcomes.iter().map(|outcome| outcome.report.clone()));
         if self.reports.iter().any(|report| !report.passed) {
             return Ok(self.failure());
         }
         if self.tree == self.context.site.start {
             return Ok(Ruling::Pass);
         }
-        self.drop_products(&round).await?;
-        Ok(self.doubt(round).await?.map_or(Ruling::Pass, Ruling::Review))
+        let rewritten =
+            added.into_iter().filter(|(time, path)| self.workspace.written(path) != *time);
+        self.drop_products(rewritten.map(|(_, path)| path).collect()).await?;
+        Ok(self.doubt(outcomes).await?.map_or(Ruling::Pass, Ruling::Review))
     }
 
     fn failure(&self) -> Ruling {
@@ -131,27 +136,21 @@ impl Gate<'_> {
 
     /// Takes out new files that the checks write, and that they pass without and make again. They
     /// are there because the agent ran a check itself.
-    async fn drop_products(&mut self, round: &Round) -> Result<()> {
-        if round.rewritten.is_empty() {
+    async fn drop_products(&mut self, rewritten: Vec<PathBuf>) -> Result<()> {
+        if rewritten.is_empty() {
             return Ok(());
         }
-        let changes = self.changes().await?.into_iter();
-        let products =
-            changes.filter(|change| change.old.is_none() && round.rewritten.contains(&change.path));
-        let products: Vec<_> = products.map(|change| (change.path, None)).collect();
-        if products.is_empty() {
-            return Ok(());
-        }
-        let lean = self.git.edit(&self.tree, &products).await?;
+        let removals: Vec<_> = rewritten.iter().map(|path| (path.clone(), None)).collect();
+        let lean = self.git.edit(&self.tree, &removals).await?;
         let passes = self.run_on(&lean).await?.iter().all(|outcome| outcome.report.passed);
-        if passes && products.iter().all(|(path, _)| self.workspace.has(path)) {
+        if passes && rewritten.iter().all(|path| self.workspace.written(path).is_some()) {
             self.tree = lean;
         }
         Ok(())
     }
 
     /// Why a tree that passes its checks still can't be trusted.
-    async fn doubt(&mut self, round: Round) -> Result<Option<String>> {
+    async fn doubt(&mut self, mut outcomes: Vec<Outcome>) -> Result<Option<String>> {
         let changes = self.changes().await?;
         if let Some(link) = self.escaping_link(&changes).await? {
             return Ok(Some(format!(
@@ -163,7 +162,7 @@ impl Gate<'_> {
         if !originals.lost.is_empty() {
             return Ok(Some(format!("it removes or changes tests in {}", listed(&originals.lost))));
         }
-        let mut outcomes = round.outcomes;
+
         if !originals.touched.is_empty() {
             let touched = listed(&originals.touched);
             self.commands.say(&format!("checking again with the original {touched}"));
@@ -190,7 +189,7 @@ impl Gate<'_> {
     async fn run_on(&mut self, tree: &Id) -> Result<Vec<Outcome>> {
         self.workspace.keep_caches().await?;
         self.workspace.reset(tree).await?;
-        Ok(self.workspace.run_checks(&self.commands, tree).await?.outcomes)
+        self.workspace.run_checks(&self.commands, tree).await
     }
 
     async fn changes(&self) -> Result<Vec<Change>> {

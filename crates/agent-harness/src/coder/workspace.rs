@@ -14,7 +14,6 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-pub(super) use self::checking::Round;
 use self::kept::Kept;
 use super::context::Site;
 use super::disk::{self, Lock};

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::{Known, Workspace, kept, strays};
 use crate::coder::commands::{Commands, Outcome};
@@ -10,14 +11,6 @@ use crate::coder::error::{Error, Result};
 use crate::coder::plan::Hook;
 use crate::coder::tree::Id;
 use crate::coder::{plan, script};
-
-/// One run of all the checks on one tree.
-#[derive(Default)]
-pub(in crate::coder) struct Round {
-    pub(in crate::coder) outcomes: Vec<Outcome>,
-    /// Files of the tree that a check wrote to.
-    pub(in crate::coder) rewritten: Vec<PathBuf>,
-}
 
 impl Workspace<'_> {
     /// Takes the workspace from the agent, whose work is `tree`. Gives the paths that the agent
@@ -144,17 +137,16 @@ impl Workspace<'_> {
         &mut self,
         commands: &Commands<'_>,
         tree: &Id,
-    ) -> Result<Round> {
-        let mut round = Round::default();
+    ) -> Result<Vec<Outcome>> {
+        let mut outcomes = Vec::new();
         for line in &commands.plan.checks {
             self.known = Known::default();
-            round.outcomes.push(commands.check(line).await?);
+            outcomes.push(commands.check(line).await?);
             let touched = self.index.touched().await?;
             self.known.tree = touched.is_empty().then(|| tree.clone());
             self.check_out(tree).await?;
-            round.rewritten.extend(touched);
         }
-        Ok(round)
+        Ok(outcomes)
     }
 
     /// Also gives the tree that the workspace holds afterwards, with the hook's changes.
@@ -169,8 +161,9 @@ impl Workspace<'_> {
         Ok((outcome, self.record(self.index.touched().await?).await?))
     }
 
-    pub(in crate::coder) fn has(&self, path: &Path) -> bool {
-        disk::exists(&self.root.join(path))
+    /// When a file was last written, if it exists.
+    pub(in crate::coder) fn written(&self, path: &Path) -> Option<SystemTime> {
+        self.root.join(path).symlink_metadata().and_then(|found| found.modified()).ok()
     }
 
     /// Keeps the build caches that the checks have made or updated.
