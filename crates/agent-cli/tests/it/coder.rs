@@ -162,7 +162,7 @@ fn it_holds_for_an_ordinary_user_too() {
     let home = tempfile::tempdir().unwrap();
     let programs = [std::env::current_exe().unwrap(), env!("CARGO_BIN_EXE_belay").into()];
     // The build folder may be closed to others.
-    assert!(Command::new("cp").args(&programs).arg(&home.path()).status().unwrap().success());
+    assert!(Command::new("cp").args(&programs).arg(home.path()).status().unwrap().success());
     let [tests, belay] = programs.map(|program| home.path().join(program.file_name().unwrap()));
     fs::set_permissions(&home, fs::Permissions::from_mode(0o755)).unwrap();
 

@@ -57,7 +57,7 @@ fn last_stages(line: &str) -> Vec<String> {
 fn programs(command: &str) -> Vec<String> {
     let words = shlex::split(command).unwrap_or_else(|| words(command).map(Into::into).collect());
     let is_lead_in = |word: &str| {
-        let name = word.rsplit('/').next().unwrap_or(word);
+        let name = word.rsplit_once("/bin/").map_or(word, |(_, name)| name);
         RUNNERS.split(' ').any(|runner| runner == name)
             || word.starts_with('-')
             || word.trim_end_matches(['s', 'm']).parse::<f32>().is_ok()

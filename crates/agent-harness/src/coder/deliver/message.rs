@@ -60,8 +60,10 @@ pub(super) fn write(summary: &str, task: &str, files: &str, run: &str) -> String
         None => {
             let subject = subject_of(&task)
                 .map_or_else(|| shortened(&format!("Update {files}")), |(subject, _)| subject);
-            // "Done." explains nothing.
-            let account = if summary.split_whitespace().count() > 4 { summary } else { "" };
+            // "Done." explains nothing, and nor does a tool's result that a small model has echoed.
+            let is_prose =
+                summary.split_whitespace().count() > 4 && !summary.starts_with(['<', '[', '{']);
+            let account = if is_prose { summary } else { "" };
             (subject, format!("{quoted_task}\n\n{account}"))
         }
     };
@@ -97,7 +99,7 @@ fn subject_of(text: &str) -> Option<(String, &str)> {
     let subject = match imperative(&word) {
         Some(verb) => format!("{}{} {others}", verb[..1].to_uppercase(), &verb[1..]),
         // As in "fix(parser): keep quotes", or a verb that isn't listed.
-        None if (first.ends_with(':') || has_own_line)
+        None if (is_prefix(first) || (has_own_line && first.starts_with(char::is_alphabetic)))
             && !NOT_VERBS.split(' ').any(|not| word.trim_end_matches([':', ',']) == not) =>
         {
             sentence.to_owned()
@@ -106,6 +108,13 @@ fn subject_of(text: &str) -> Option<(String, &str)> {
     };
     let fits = subject.chars().count() <= WIDTH;
     Some((shortened(&subject), if fits { rest.trim() } else { text }))
+}
+
+/// Whether `word` is like `fix:`, `fix(parser)!:` or `net/http:`.
+fn is_prefix(word: &str) -> bool {
+    let fits = |c: char| c.is_ascii_alphanumeric() || "()!/-_.".contains(c);
+    word.starts_with(|c: char| c.is_ascii_lowercase())
+        && word.strip_suffix(':').is_some_and(|name| name.chars().all(fits))
 }
 
 /// The plain form of a verb such as "adds", "fixed" or "dropped".
@@ -175,6 +184,8 @@ mod tests {
             ("I've dropped the minus. It was wrong.", task, "Drop the minus", "It was wrong."),
             ("**Subject:** Simplified `add`\r\n", task, "Simplify `add`", because),
             ("Untangle add\n\nIt was \u{1b}odd.", task, "Untangle add", "It was odd."),
+            (r#"<r>[{"text": "Wrote a.rs (1 line)"}]</r>"#, task, "Make the sum right", because),
+            ("Note: it works.", task, "Make the sum right", because),
             ("Done.", task, "Make the sum right", because),
             ("Tests pass.", "why is it 4?", "Update a.rs", "Task: why is it 4?"),
             (
