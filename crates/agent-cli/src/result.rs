@@ -1,7 +1,7 @@
 //! What a run came to: the object that `--json` prints.
 
-use agent_harness::{HarnessResult, Status};
-use agent_interp::Outcome;
+use agent_harness::{HarnessResult, MODEL_ERROR, Status};
+use agent_interp::{Outcome, Report};
 use agent_journal::{RunId, RunInfo};
 use agent_op::{Event, Exhausted, Pause, Spend, Trace};
 use jiff::Timestamp;
@@ -54,7 +54,14 @@ impl RunResult {
         Self::new(info, (status.unwrap_or(Status::Interrupted), ending), info.spend)
     }
 
-    pub(crate) fn new(info: &RunInfo, (status, ending): Finished, spend: Spend) -> Self {
+    /// The result of a run that was just driven or replayed.
+    pub(crate) fn of_report(info: &RunInfo, report: Report<Finished>) -> Self {
+        let mut result = Self::new(info, Ending::of(report.outcome), report.spend);
+        result.add_notes(&report.trace);
+        result
+    }
+
+    fn new(info: &RunInfo, (status, ending): Finished, spend: Spend) -> Self {
         Self {
             run: info.id.clone(),
             status,
@@ -70,11 +77,31 @@ impl RunResult {
             created: info.created.try_into().unwrap_or_default(),
         }
     }
+
+    /// Notes what a reader of the result alone must still learn: that a rollback left something
+    /// undone, or that the work can be taken up again.
+    fn add_notes(&mut self, trace: &Trace) {
+        let mut notes = vec![std::mem::take(&mut self.ending.note)];
+        let mut is_cut_off = false;
+        for event in trace.events() {
+            match event {
+                Event::CleanupFailed(failure) => notes.push(failure.to_string()),
+                Event::Checkpoint(name) => is_cut_off = name == MODEL_ERROR,
+                Event::ModelFinished { .. } => is_cut_off = false,
+                _ => {}
+            }
+        }
+        if is_cut_off {
+            let command = format!("belay fork {} --at {MODEL_ERROR}", self.run);
+            notes.push(format!("Its conversation and files are kept. Go on with: {command}"));
+        }
+        self.ending.note = notes.join("\n").trim().to_owned();
+    }
 }
 
 impl Ending {
     /// The status and the ending of any outcome.
-    pub(crate) fn of(outcome: Outcome<Finished>) -> Finished {
+    fn of(outcome: Outcome<Finished>) -> Finished {
         let status = Status::of(&outcome, |(status, _)| *status);
         let exhausted = match outcome {
             Outcome::Suspended(Pause::Exhausted(ceiling)) => Some(ceiling),
@@ -87,15 +114,6 @@ impl Ending {
             };
             (status, Self { summary, exhausted, ..Self::default() })
         })
-    }
-
-    /// Whoever reads only the result must still learn that a rollback left something undone.
-    pub(crate) fn note_failed_cleanups(&mut self, trace: &Trace) {
-        for event in trace.events() {
-            if let Event::CleanupFailed(failure) = event {
-                self.note = format!("{}\n{failure}", self.note).trim().to_owned();
-            }
-        }
     }
 
     /// The ending of a harness run that got as far as a commit.

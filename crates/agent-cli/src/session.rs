@@ -14,7 +14,7 @@ use tracing::Instrument;
 use crate::config::{Config, Layer};
 use crate::exit::Failed;
 use crate::home::Home;
-use crate::result::{Ending, RunResult};
+use crate::result::RunResult;
 use crate::spec::{ModelSpec, Spec, Wiring};
 
 /// A run that this process owns, with all that it needs to go on.
@@ -128,9 +128,9 @@ impl Session {
                  take its work with `belay apply {id}` and start a new run"
             )));
         }
-        let mut result = RunResult::new(run.found(), Ending::of(report.outcome), report.spend);
-        result.ending.note_failed_cleanups(&report.trace);
-        let (status, mut unread) = (result.status.to_string(), report.unread);
+        let mut unread = report.unread.clone();
+        let result = RunResult::of_report(run.found(), report);
+        let status = result.status.to_string();
         if is_halted {
             // The journal is the trouble, so the run is left as a crash would leave it.
             drop(run);

@@ -6,9 +6,9 @@
 //!
 //! ```
 //! use agent_harness::Agent;
-//! use agent_interp::Interpreter;
-//! use agent_interp::testing::{ScriptedModel, calls};
-//! use agent_op::{Response, Toolbox, typed_tool};
+//! use agent_harness::agent_interp::Interpreter;
+//! use agent_harness::agent_interp::testing::{ScriptedModel, calls};
+//! use agent_harness::agent_op::{Response, Toolbox, typed_tool};
 //!
 //! #[derive(serde::Deserialize, schemars::JsonSchema)]
 //! struct Add {
@@ -41,9 +41,11 @@ mod status;
 #[cfg(feature = "recipe")]
 pub mod toml_file;
 
+pub use {agent_interp, agent_op};
+
 pub use agent::{Agent, Conversation, SubAgent};
 pub use harness::{
     Assignment, Before, Delivered, Delivery, Harness, PhaseError, Ruling, Verdict, Verified,
 };
-pub use lifecycle::{HarnessResult, Job, lifecycle, run_harness};
+pub use lifecycle::{HarnessResult, Job, MODEL_ERROR, lifecycle, run_harness};
 pub use status::Status;

@@ -16,6 +16,10 @@ use self::attempt::Candidate;
 use self::phases::{Phases, failed_in};
 use crate::{Before, Delivery, Harness, Status};
 
+/// The checkpoint that a run sets when a model call fails for good, after its work has begun. A
+/// fork from there makes the call again.
+pub const MODEL_ERROR: &str = "model-error";
+
 /// A task for a harness.
 #[derive(Clone, Debug)]
 pub struct Job {
@@ -77,7 +81,7 @@ pub async fn run_harness(
 /// The program of a harness run.
 ///
 /// It emits each [`Event::Phase`] and [`Event::Check`]. With one attempt, it sets the checkpoints
-/// `init`, after init, and `verify-1`, `verify-2` and so on, before each verify.
+/// `init`, after init; `verify-1`, `verify-2` and so on, before each verify; and [`MODEL_ERROR`].
 pub fn lifecycle<H: Harness>(harness: Arc<H>, job: Job) -> Op<(), HarnessResult> {
     let phases = Arc::new(Phases::new(harness, job));
     let rollback = Arc::clone(&phases).roll_back_all_but(None);

@@ -11,7 +11,7 @@ use clap::Args;
 use crate::exit::Failed;
 use crate::flags::{Format, RunName};
 use crate::home::Home;
-use crate::result::{Ending, RunResult};
+use crate::result::RunResult;
 use crate::spec::{Spec, Wiring};
 use crate::{output, terminal};
 
@@ -42,7 +42,7 @@ impl Replay {
             output::print(&*printable(&report.trace.to_string()))?;
         }
         output::progress(&format!("Replayed {} events with no divergence.\n", recorded.len()));
-        let result = RunResult::new(&store.info(run)?, Ending::of(report.outcome), report.spend);
+        let result = RunResult::of_report(&store.info(run)?, report);
         terminal::summary::print(&result, self.format, "")?;
         Ok(ExitCode::SUCCESS)
     }

@@ -7,7 +7,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::code::{CHECK, granny, ties};
-use crate::support::{Finished, Gate, Model, Running, World, says, text, write};
+use crate::support::{Finished, Gate, Model, Reply, Running, World, says, text, write};
 
 #[test]
 fn a_run_goes_on_after_a_crash_and_commits_once() {
@@ -115,6 +115,25 @@ fn a_fork_has_its_checkpoints_files_and_takes_an_instruction_or_another_model() 
     let result = fork("init").args(&other).run().ends("committed");
     assert_eq!((first.count(), &second.last_request().body["model"]), (calls, &json!("second")));
     assert_eq!(repo.git(&["ls-tree", "--name-only", text(&result["commit"])]), "knot.txt");
+    world.belay(&["replay", "last"]).run().exits(0);
+}
+
+#[test]
+fn work_that_a_failing_server_cut_off_goes_on_in_a_fork() {
+    let world = World::new();
+    let repo = granny(&world);
+    let before = repo.state();
+    let failing = Model::script([write("knot.txt", "bowline\n"), Reply::rejects(401, "Expired")]);
+    let parent = world.code(&repo, &failing, CHECK).run().ends("failed");
+    assert_eq!(repo.state(), before);
+    let advice = text(&parent["note"]).split_once(": belay ").unwrap().1;
+    let fork = || world.belay(&Vec::from_iter(advice.split(' '))).args(&["--json"]);
+    assert!(text(&fork().run().ends("failed")["note"]).ends_with("--at model-error"));
+
+    let mended = Model::script([says("Never sent"), says("Tie a bowline")]);
+    let result = fork().args(&["--base-url", &mended.url]).run().ends("committed");
+    assert_eq!((mended.count(), text(&result["note"])), (1, ""));
+    assert_eq!(repo.read("knot.txt"), "bowline\n");
     world.belay(&["replay", "last"]).run().exits(0);
 }
 

@@ -42,13 +42,22 @@ impl<S: Send + 'static> Conversation<S> {
 
     /// Runs the loop until the model answers, and gives the answer.
     pub async fn work(&mut self, cx: &mut Cx<S>) -> String {
+        match self.try_work(cx).await {
+            Ok(answer) => answer,
+            Err(failure) => cx.run(fail(failure)).await,
+        }
+    }
+
+    /// Like [`work`](Self::work), but a model call that fails is an `Err`, and the conversation
+    /// can go on from just before it.
+    pub async fn try_work(&mut self, cx: &mut Cx<S>) -> Result<String, Failure> {
         let mut repeats = Repeats::default();
         let mut nudges = 0;
         loop {
             if self.hear_steering(cx).await {
                 repeats = Repeats::default();
             }
-            let reply = self.ask_model(cx).await;
+            let reply = self.ask_model(cx).await?;
             let is_blank = reply.content.trim().is_empty();
             if !is_blank || !reply.tool_calls.is_empty() || reply.stop == StopReason::Paused {
                 self.prompt.push(reply.clone());
@@ -66,7 +75,7 @@ impl<S: Send + 'static> Conversation<S> {
                 _ if is_blank => (&wording.empty_reply, "kept giving empty replies"),
                 _ => match self.hear_steering(cx).await {
                     true => continue,
-                    false => return reply.text(),
+                    false => return Ok(reply.text()),
                 },
             };
             if nudges == NUDGES {
@@ -114,7 +123,7 @@ impl<S: Send + 'static> Conversation<S> {
         (self.agent.model, self.agent.tools) = (model, tools);
     }
 
-    async fn ask_model(&mut self, cx: &mut Cx<S>) -> Response {
+    async fn ask_model(&mut self, cx: &mut Cx<S>) -> Result<Response, Failure> {
         if self.window.is_nearly_full(&self.prompt) {
             Box::pin(self.compact(cx)).await;
         }
@@ -123,18 +132,15 @@ impl<S: Send + 'static> Conversation<S> {
             let failure = match cx.run(attempt(infer(&self.agent.model, &self.prompt))).await {
                 Ok(reply) if reply.stop != StopReason::Refusal => {
                     self.window.count(&self.prompt, &reply);
-                    return reply;
+                    return Ok(reply);
                 }
-                Ok(refusal) => match refusal.whole() {
-                    Ok(reply) => return reply,
-                    Err(error) => error.into(),
-                },
+                Ok(refusal) => return Ok(refusal.whole()?),
                 Err(failure) => failure,
             };
             let overflowed =
                 matches!(&failure, Failure::Model(e) if e.kind == ModelErrorKind::ContextOverflow);
             if !overflowed || overflows == OVERFLOWS || self.prompt.len() == 1 {
-                return cx.run(fail(failure)).await;
+                return Err(failure);
             }
             overflows += 1;
             self.window.shrink_below(&self.prompt);

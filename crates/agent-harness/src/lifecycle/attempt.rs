@@ -2,8 +2,12 @@
 
 use std::sync::Arc;
 
-use agent_op::{CheckReport, Cx, Event, Model, Op, Toolbox, checkpoint, emit, fail, program};
+use agent_op::{
+    CheckReport, Cx, Event, Model, Op, Toolbox, attempt, checkpoint, emit, fail, program,
+};
+use serde_json::Value;
 
+use super::MODEL_ERROR;
 use super::phases::{Phases, SiteOf};
 use crate::{Agent, Before, Conversation, Harness, Ruling, Verdict, Verified};
 
@@ -27,7 +31,7 @@ pub(super) fn run<H: Harness>(
         let (mut retries, mut rounds) = (0, 0);
         loop {
             enter(cx, "work").await;
-            let summary = attempt.conversation.work(cx).await;
+            let summary = attempt.work(cx).await;
             rounds += 1;
             attempt.checkpoint(cx, format!("verify-{rounds}")).await;
             if attempt.conversation.hear_steering(cx).await {
@@ -74,19 +78,47 @@ impl<H: Harness> Attempt<H> {
         Self { phases, site, conversation }
     }
 
-    /// Marks a point to fork from and, in a fork that begins here, moves to a site of its own.
+    /// An outage or an empty account fails the run, but what was paid for stays open to a fork.
+    async fn work(&mut self, cx: &mut Cx<()>) -> String {
+        loop {
+            let failure = match self.conversation.try_work(cx).await {
+                Ok(summary) => return summary,
+                Err(failure) => failure,
+            };
+            let has_begun = self.conversation.prompt().len() > 1;
+            // A snapshot that fails must not hide the model's error.
+            if has_begun
+                && self.can_fork()
+                && let Ok(snapshot) = cx.run(attempt(self.phases.snapshot(&self.site))).await
+                && self.offer_fork(cx, MODEL_ERROR.to_owned(), snapshot).await
+            {
+                continue;
+            }
+            return cx.run(fail(failure)).await;
+        }
+    }
+
     async fn checkpoint(&mut self, cx: &mut Cx<()>, name: String) {
-        // A fork of a race would share the other attempts' contexts with its parent.
-        if self.phases.job.models.len() > 1 {
-            return;
+        if self.can_fork() {
+            let snapshot = cx.run(self.phases.snapshot(&self.site)).await;
+            self.offer_fork(cx, name, snapshot).await;
         }
-        let snapshot = cx.run(self.phases.snapshot(&self.site)).await;
+    }
+
+    /// A fork of a race would share the other attempts' contexts with its parent.
+    fn can_fork(&self) -> bool {
+        self.phases.job.models.len() == 1
+    }
+
+    /// Marks a point to fork from. In a fork that begins here, it moves to a site of its own and
+    /// gives `true`.
+    async fn offer_fork(&mut self, cx: &mut Cx<()>, name: String, snapshot: Value) -> bool {
         cx.run(checkpoint(name)).await;
-        if let Some(site) = cx.run(self.phases.fork(&self.site, snapshot)).await {
-            self.phases.open(&site);
-            self.conversation.move_to(cx, site.model.clone(), tools(&self.phases, &site)).await;
-            self.site = site;
-        }
+        let Some(site) = cx.run(self.phases.fork(&self.site, snapshot)).await else { return false };
+        self.phases.open(&site);
+        self.conversation.move_to(cx, site.model.clone(), tools(&self.phases, &site)).await;
+        self.site = site;
+        true
     }
 
     async fn verify(&mut self, cx: &mut Cx<()>) -> Verdict {
