@@ -21,11 +21,18 @@ pub(crate) struct RunFlags {
     #[command(flatten)]
     pub(crate) dir: Dir,
     #[command(flatten)]
-    pub(crate) model: ModelFlags,
+    terms: Terms,
+}
+
+/// What any new run takes: its model, its ceilings and its sandbox.
+#[derive(Args, Clone)]
+pub(crate) struct Terms {
     #[command(flatten)]
-    pub(crate) ceilings: CeilingFlags,
+    model: ModelFlags,
     #[command(flatten)]
-    pub(crate) sandbox: SandboxFlags,
+    ceilings: CeilingFlags,
+    #[command(flatten)]
+    sandbox: SandboxFlags,
 }
 
 /// [`RunFlags`], and what only Coder takes.
@@ -70,21 +77,21 @@ pub(crate) struct RunName {
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Model")]
-pub(crate) struct ModelFlags {
+struct ModelFlags {
     /// anthropic:, openai:, openrouter:, ollama: and others, or chat: for any Chat Completions
     /// server [default: from config, else from whichever key is set]
     #[arg(long, short, value_name = "PROVIDER:NAME")]
-    pub(crate) model: Vec<String>,
+    model: Vec<String>,
     /// The API root, such as http://127.0.0.1:8080/v1
     #[arg(long, value_name = "URL")]
     #[allow(rustdoc::bare_urls, reason = "this is help text")]
-    pub(crate) base_url: Option<String>,
+    base_url: Option<String>,
     /// Dollars for a million tokens, for a model that the price table lacks
     #[arg(long, value_name = "IN,OUT")]
-    pub(crate) price: Option<InOut>,
+    price: Option<InOut>,
     /// The model's window in tokens, for a model that the price table lacks
     #[arg(long, value_name = "N")]
-    pub(crate) context_window: Option<Tokens>,
+    context_window: Option<Tokens>,
 }
 
 #[derive(Args, Clone)]
@@ -125,11 +132,15 @@ pub(crate) struct SandboxFlags {
 
 impl RunFlags {
     pub(crate) fn config(&self, home: &Home) -> anyhow::Result<Config> {
-        Config::load(home, &self.dir.resolve()?, self.layer())
+        Config::load(home, &self.dir.resolve()?, self.terms.layer())
     }
+}
 
-    fn layer(&self) -> Layer {
-        self.sandbox.over(self.ceilings.over(self.model.layer()))
+impl Terms {
+    pub(crate) fn layer(&self) -> Layer {
+        let ModelFlags { model, base_url, price, context_window } = self.model.clone();
+        let layer = Layer { model, base_url, price, context_window, ..Layer::default() };
+        self.sandbox.over(self.ceilings.over(layer))
     }
 }
 
@@ -141,7 +152,7 @@ impl CodeFlags {
     /// The flags without `-C`, for [`Config::load`] in some other folder.
     pub(crate) fn layer(&self) -> Layer {
         let Self { run, checks, setup, retries, attempts } = self.clone();
-        Layer { checks, setup, retries, attempts, ..run.layer() }
+        Layer { checks, setup, retries, attempts, ..run.terms.layer() }
     }
 }
 
@@ -158,13 +169,6 @@ impl Dir {
 impl RunName {
     pub(crate) fn find(&self, home: &Home) -> anyhow::Result<RunId> {
         Ok(home.store()?.find(&self.run)?)
-    }
-}
-
-impl ModelFlags {
-    pub(crate) fn layer(&self) -> Layer {
-        let Self { model, base_url, price, context_window } = self.clone();
-        Layer { model, base_url, price, context_window, ..Layer::default() }
     }
 }
 

@@ -13,7 +13,7 @@ use clap::Args;
 pub(crate) use self::script::{SCRIPTED, scripted_model};
 use crate::config::values::{CommandLine, InOut};
 use crate::config::{Config, Layer};
-use crate::flags::{CeilingFlags, Format, ModelFlags, SandboxFlags};
+use crate::flags::{Format, Terms};
 use crate::home::Home;
 use crate::session::Session;
 use crate::spec::code::CodeSpec;
@@ -26,11 +26,7 @@ pub(crate) struct Demo {
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
-    model: ModelFlags,
-    #[command(flatten)]
-    ceilings: CeilingFlags,
-    #[command(flatten)]
-    sandbox: SandboxFlags,
+    terms: Terms,
 }
 
 impl Demo {
@@ -58,7 +54,7 @@ impl Demo {
         let mut flags = Layer {
             checks: vec![CommandLine(script::CHECK.to_owned())],
             setup: Some(Vec::new()),
-            ..self.sandbox.over(self.ceilings.over(self.model.layer()))
+            ..self.terms.layer()
         };
         let (models, config) = if flags.model.is_empty() {
             ensure!(flags.base_url.is_none(), "--base-url needs a --model, such as chat:NAME");

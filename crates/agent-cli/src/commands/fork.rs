@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::ensure;
 use clap::Args;
 
-use crate::flags::{self, CeilingFlags, Format, ModelFlags, RunName, SandboxFlags};
+use crate::flags::{self, Format, RunName, Terms};
 use crate::home::Home;
 use crate::session::Session;
 use crate::terminal;
@@ -17,28 +17,23 @@ pub(crate) struct Fork {
     run: RunName,
     /// What to tell the model first, or - to read it from stdin
     instruction: Option<String>,
-    /// init, or verify-1, verify-2 and so on: the work as it stood before each verify
+    /// init; verify-1, verify-2 and so on, before each verify; or model-error, where a call failed
     #[arg(long, value_name = "CHECKPOINT")]
     at: String,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
-    model: ModelFlags,
-    #[command(flatten)]
-    ceilings: CeilingFlags,
-    #[command(flatten)]
-    sandbox: SandboxFlags,
+    terms: Terms,
 }
 
 impl Fork {
     pub(crate) async fn run(self, home: &Home) -> anyhow::Result<ExitCode> {
-        let ModelFlags { model, price, context_window, .. } = &self.model;
+        let flags = self.terms.layer();
         ensure!(
-            !model.is_empty() || (price.is_none() && context_window.is_none()),
+            !flags.model.is_empty() || (flags.price.is_none() && flags.context_window.is_none()),
             "--price and --context-window describe another model; name it with --model"
         );
         let instruction = self.instruction.map(flags::task).transpose()?;
-        let flags = self.sandbox.over(self.ceilings.over(self.model.layer()));
         let session =
             Session::fork(home, &self.run.find(home)?, &self.at, instruction, flags).await?;
         terminal::attend(session, self.format).await

@@ -13,7 +13,7 @@ use clap::Args;
 
 use crate::config::{Config, Layer};
 use crate::exit::Failed;
-use crate::flags::{self, CeilingFlags, Dir, Format, ModelFlags, SandboxFlags};
+use crate::flags::{self, Dir, Format, Terms};
 use crate::home::Home;
 use crate::session::{self, Session};
 use crate::spec::{self, Program, Spec};
@@ -39,11 +39,7 @@ pub(crate) struct Harness {
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
-    model: ModelFlags,
-    #[command(flatten)]
-    ceilings: CeilingFlags,
-    #[command(flatten)]
-    sandbox: SandboxFlags,
+    terms: Terms,
 }
 
 impl Harness {
@@ -52,8 +48,7 @@ impl Harness {
         if let Some(dir) = self.dir {
             recipe.directory = Dir { dir }.resolve()?;
         }
-        let flags = Layer { retries: self.retries, ..self.model.layer() };
-        let flags = self.sandbox.over(self.ceilings.over(flags));
+        let flags = Layer { retries: self.retries, ..self.terms.layer() };
         let config = Config::load(home, &recipe.directory, flags)?;
         config.warn_of_untrusted();
         let task = self.task.map(flags::task).transpose()?.unwrap_or_default();
