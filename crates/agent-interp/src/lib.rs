@@ -2,8 +2,8 @@
 //!
 //! ```
 //! use agent_interp::Interpreter;
+//! use agent_interp::agent_op::{Budget, Response, Usd, infer, par};
 //! use agent_interp::testing::ScriptedModel;
-//! use agent_op::{Budget, Response, Usd, infer, par};
 //!
 //! #[tokio::main(flavor = "current_thread")]
 //! async fn main() {
@@ -31,6 +31,8 @@ mod machine;
 mod report;
 mod store;
 pub mod testing;
+
+pub use agent_op;
 
 pub use ambient::Ambient;
 pub use handle::Handle;

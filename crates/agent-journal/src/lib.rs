@@ -1,14 +1,13 @@
 //! Agent runs stored in SQLite, to resume, replay and fork.
 //!
 //! ```
-//! use agent_interp::Interpreter;
-//! use agent_interp::testing::ScriptedModel;
+//! use agent_journal::agent_interp::{Interpreter, testing::ScriptedModel};
+//! use agent_journal::agent_op::{Response, infer};
 //! use agent_journal::{NewRun, Store};
-//! use agent_op::{Response, infer};
 //!
 //! #[tokio::main(flavor = "current_thread")]
 //! async fn main() -> Result<(), Box<dyn std::error::Error>> {
-//!     # let folder = tempfile::tempdir()?;
+//!     let folder = tempfile::tempdir()?;
 //!     let store = Store::open(&folder)?;
 //!     let interpreter = Interpreter::parallel(ScriptedModel::new([Response::says("Bowline.")]));
 //!     let program = || infer("scripted", "Name a knot.");
@@ -45,6 +44,8 @@ mod recording;
 mod records;
 mod run;
 mod store;
+
+pub use {agent_interp, agent_op};
 
 pub use error::StoreError;
 pub use info::{NewRun, RunId, RunInfo, State};

@@ -5,14 +5,15 @@
 //!
 //! ```no_run
 //! use agent_llm::Client;
-//! use agent_op::Sink;
+//! use agent_llm::agent_op::{ModelError, Sink};
 //!
-//! # async fn example() -> Result<(), agent_op::ModelError> {
-//! let print = Sink::new(|text| print!("{text}"));
-//! let reply = Client::from_env().call("anthropic:claude-sonnet-5-5", "Name a knot.", &print).await?;
-//! println!("\n{:?}", reply.usage);
-//! # Ok(())
-//! # }
+//! #[tokio::main]
+//! async fn main() -> Result<(), ModelError> {
+//!     let print = Sink::new(|text| print!("{text}"));
+//!     let reply = Client::from_env().call("anthropic", "Name a knot.", &print).await?;
+//!     println!("\n{:?}", reply.usage);
+//!     Ok(())
+//! }
 //! ```
 //!
 //! # Invariants
@@ -35,6 +36,8 @@ mod route;
 mod settings;
 mod setup_error;
 mod wire;
+
+pub use agent_op;
 
 pub use builder::ClientBuilder;
 pub use client::Client;

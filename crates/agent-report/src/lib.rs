@@ -1,7 +1,7 @@
 //! A run as a transcript or a self-contained HTML page.
 //!
 //! ```
-//! use agent_op::{Entry, Event, Trace};
+//! use agent_report::agent_op::{Entry, Event, Trace};
 //! use agent_report::{Account, Detail};
 //!
 //! let event = Event::Said("<b>Name a knot.</b>".into());
@@ -23,6 +23,8 @@ mod printable;
 mod steps;
 mod transcript;
 mod units;
+
+pub use agent_op;
 
 pub use account::{Account, Detail};
 pub use printable::{one_line, printable};

@@ -1,9 +1,8 @@
 //! Shared state for agents that loses no update.
 //!
 //! ```
-//! use agent_interp::Interpreter;
-//! use agent_interp::testing::ScriptedModel;
-//! use agent_op::{Response, infer, modify};
+//! use agent_state::agent_interp::{Interpreter, testing::ScriptedModel};
+//! use agent_state::agent_op::{Response, infer, modify};
 //! use agent_state::{SharedState, run_with_stm};
 //!
 //! #[tokio::main(flavor = "current_thread")]
@@ -42,6 +41,8 @@ mod run;
 mod shared;
 mod transaction;
 mod watcher;
+
+pub use {agent_interp, agent_op};
 
 pub use error::WriteError;
 pub use monitor::{Alert, Health, MonitorState, Severity};

@@ -1,7 +1,7 @@
 //! A Telegram front end for any harness.
 //!
 //! ```no_run
-//! use agent_journal::Store;
+//! use agent_telegram::agent_journal::Store;
 //! use agent_telegram::{Config, Runner, serve};
 //!
 //! async fn bot(runner: impl Runner) -> Result<(), Box<dyn std::error::Error>> {
@@ -37,6 +37,8 @@ mod runner;
 pub mod testing;
 mod text;
 mod wording;
+
+pub use {agent_harness, agent_interp, agent_journal, agent_op};
 
 pub use bot::serve;
 pub use config::{Config, Token};

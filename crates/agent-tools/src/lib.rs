@@ -4,24 +4,25 @@
 //! commands of a harness.
 //!
 //! ```
-//! use agent_op::Sink;
+//! use agent_tools::agent_op::Sink;
 //! use agent_tools::{Command, Place};
 //! use serde_json::json;
 //!
-//! # #[tokio::main(flavor = "current_thread")]
-//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! # let folder = tempfile::tempdir()?;
-//! let place = Place { writable: true, ..Place::new(folder.path()) };
+//! #[tokio::main(flavor = "current_thread")]
+//! async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//!     let folder = tempfile::tempdir()?;
+//!     let place = Place { writable: true, ..Place::new(folder.path()) };
 //!
-//! let tools = place.tools();
-//! let write = tools.get("write_file").ok_or("no such tool")?;
-//! write.call(&json!({"path": "notes.txt", "content": "It holds.\n"}), &Sink::default()).await?;
+//!     let tools = place.tools();
+//!     let write = tools.get("write_file").ok_or("no such tool")?;
+//!     let args = json!({"path": "notes.txt", "content": "It holds.\n"});
+//!     write.call(&args, &Sink::default()).await?;
 //!
-//! if !place.needs_approval() {
-//!     assert_eq!(place.run(Command::new("cat notes.txt")).await?.text, "It holds.\n");
+//!     if !place.needs_approval() {
+//!         assert_eq!(place.run(Command::new("cat notes.txt")).await?.text, "It holds.\n");
+//!     }
+//!     Ok(())
 //! }
-//! # Ok(())
-//! # }
 //! ```
 //!
 //! This crate knows nothing of models or git. It needs a Unix, and its sandbox needs Linux.
@@ -38,6 +39,8 @@ mod runner;
 mod sandbox;
 mod secrets;
 mod tools;
+
+pub use agent_op;
 
 pub use command::{Command, Output, RunError};
 pub use place::Place;
