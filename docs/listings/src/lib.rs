@@ -12,8 +12,10 @@ macro_rules! pages {
 
 pages! {
     agents: "agents.md",
+    durable_runs: "durable-runs.md",
     models: "models.md",
     programs: "programs.md",
+    readme: "../README.md",
     state: "state.md",
     testing: "testing.md",
 }
