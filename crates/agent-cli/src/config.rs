@@ -46,20 +46,21 @@ impl Config {
     pub(crate) fn load(home: &Home, dir: &Path, flags: Layer) -> anyhow::Result<Self> {
         let mut config = Self::of_flags(dir, flags);
         config.layers.push(Layer::from_environment()?);
+        let own = users_file(home)?;
         if let Some(path) = repository_file(dir) {
             let (text, mut layer) = read(&path)?;
-            let mut untrusted = layer.needing_trust();
+            let ceilings = ceilings_of(own.as_ref());
+            let mut untrusted = layer.needing_trust(ceilings);
             if untrusted.is_empty() || trust::is_trusted(home, &path, &text)? {
                 untrusted.clear();
             } else {
-                layer.disarm();
+                layer.disarm(ceilings);
             }
             config.layers.push(layer);
             config.files.push(ConfigFile { path, untrusted, in_repository: true });
         }
-        if let Some(path) = home.config_file().filter(|path| path.exists()) {
-            let path = std::path::absolute(path)?;
-            config.layers.push(read(&path)?.1);
+        if let Some((path, layer)) = own {
+            config.layers.push(layer);
             config.files.push(ConfigFile { path, untrusted: Vec::new(), in_repository: false });
         }
         Ok(config)
@@ -89,14 +90,9 @@ impl Config {
         self.layers.iter().rev().fold(Sandbox::default(), |all, layer| all.with(&layer.sandbox))
     }
 
-    /// The MCP servers of both files. One that names no folder starts in the run's.
+    /// The MCP servers of both files.
     pub(crate) fn mcp(&self) -> BTreeMap<String, ServerConfig> {
-        let mut servers: BTreeMap<_, _> =
-            self.layers.iter().rev().flat_map(|layer| layer.mcp.clone()).collect();
-        for server in servers.values_mut().filter(|server| server.command.is_some()) {
-            server.cwd.get_or_insert_with(|| self.dir.clone());
-        }
-        servers
+        self.layers.iter().rev().flat_map(|layer| layer.mcp.clone()).collect()
     }
 
     /// Tells the user which settings are being passed over for want of trust.
@@ -136,8 +132,26 @@ pub(crate) fn repository_file(dir: &Path) -> Option<PathBuf> {
     dir.ancestors().take(root + 1).map(|folder| folder.join("belay.toml")).find(|it| it.is_file())
 }
 
+/// A repository file's text, and those of its keys that count only once it is trusted.
+pub(crate) fn needing_trust(home: &Home, path: &Path) -> anyhow::Result<(String, Vec<String>)> {
+    let (text, layer) = read(path)?;
+    Ok((text, layer.needing_trust(ceilings_of(users_file(home)?.as_ref()))))
+}
+
+fn users_file(home: &Home) -> anyhow::Result<Option<(PathBuf, Layer)>> {
+    let Some(path) = home.config_file().filter(|path| path.exists()) else { return Ok(None) };
+    let path = std::path::absolute(path)?;
+    let (_, layer) = read(&path)?;
+    Ok(Some((path, layer)))
+}
+
+/// The ceilings that hold where no repository has a say.
+fn ceilings_of(users_file: Option<&(PathBuf, Layer)>) -> Ceilings {
+    users_file.map_or(USUAL_CEILINGS, |(_, layer)| USUAL_CEILINGS.with(layer))
+}
+
 /// A config file's text, and what it says.
-pub(crate) fn read(path: &Path) -> anyhow::Result<(String, Layer)> {
+fn read(path: &Path) -> anyhow::Result<(String, Layer)> {
     let file = TomlFile::read(path)?;
     Ok((file.text().to_owned(), Layer::from_file(path, &file)?))
 }

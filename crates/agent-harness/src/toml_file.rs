@@ -43,9 +43,8 @@ pub struct Mistake {
 struct Spot {
     line: usize,
     column: usize,
-    /// The line, cut in two at the mistake.
-    before: String,
-    after: String,
+    /// The line, cut in two at the mistake, unless it may hold a secret.
+    excerpt: Option<(String, String)>,
 }
 
 impl TomlFile {
@@ -89,12 +88,11 @@ impl TomlFile {
         let rest = after.split('\n').next().unwrap_or_default();
         let column = start.chars().count();
         let visible = |c: char| if c.is_control() { ' ' } else { c };
-        let spot = Spot {
-            line: before.matches('\n').count() + 1,
-            column: column + 1,
-            before: start.chars().skip(column.saturating_sub(EXCERPT)).map(visible).collect(),
-            after: rest.chars().take(EXCERPT).map(visible).collect(),
-        };
+        let excerpt = (!sets_secret(&[start, rest].concat())).then(|| {
+            let left = start.chars().skip(column.saturating_sub(EXCERPT));
+            (left.map(visible).collect(), rest.chars().take(EXCERPT).map(visible).collect())
+        });
+        let spot = Spot { line: before.matches('\n').count() + 1, column: column + 1, excerpt };
         Mistake { path: self.path.clone(), spot: Some(spot), message: message.into() }
     }
 
@@ -108,11 +106,12 @@ impl TomlFile {
 impl fmt::Display for Mistake {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (path, message) = (self.path.display(), &self.message);
-        let Some(Spot { line, column, before, after }) = &self.spot else {
+        let Some(Spot { line, column, excerpt }) = &self.spot else {
             return write!(f, "{path}: {message}");
         };
-        let indent = " ".repeat(before.chars().count());
-        write!(f, "{path}:{line}:{column}: {message}\n    {before}{after}\n    {indent}^")
+        write!(f, "{path}:{line}:{column}: {message}")?;
+        let Some((before, after)) = excerpt else { return Ok(()) };
+        write!(f, "\n    {before}{after}\n    {}^", " ".repeat(before.chars().count()))
     }
 }
 
@@ -132,6 +131,12 @@ pub(crate) fn read_text(path: &Path) -> io::Result<String> {
     }
     let text = String::from_utf8(bytes);
     Ok(plain(&text.map_err(|_| io::Error::other("it is not UTF-8 text; save it as UTF-8"))?))
+}
+
+/// People try `api_key = "..."`, and a message about that line may reach a log or a chat.
+fn sets_secret(line: &str) -> bool {
+    let key = line.split('=').next().unwrap_or(line).trim().to_ascii_lowercase();
+    ["key", "token", "secret", "password"].iter().any(|word| key.ends_with(word))
 }
 
 fn plain(text: &str) -> String {

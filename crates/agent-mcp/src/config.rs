@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use reqwest::Url;
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde::{Deserialize, Deserializer, de};
 
 const USUAL_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// One server: a `command` to start, or a `url` to connect to. Deserializing checks that the fields
 /// fit together. `Debug` shows no value that could be a secret.
-#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Deserialize)]
 #[serde(remote = "Self", default, deny_unknown_fields)]
 pub struct ServerConfig {
     /// The program, which speaks the protocol on its standard streams. No shell reads this.
@@ -86,12 +86,6 @@ impl<'de> Deserialize<'de> for ServerConfig {
         let config = Self::deserialize(deserializer)?;
         config.check().map_err(de::Error::custom)?;
         Ok(config)
-    }
-}
-
-impl Serialize for ServerConfig {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        Self::serialize(self, serializer)
     }
 }
 

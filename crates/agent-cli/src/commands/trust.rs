@@ -11,7 +11,7 @@ use crate::flags::Dir;
 use crate::home::Home;
 use crate::output;
 
-/// Let a repository's belay.toml, as it is now, set servers and keys and loosen the sandbox
+/// Let a repository's belay.toml, as it is now, set servers and keys, raise the budget and loosen the sandbox
 #[derive(Args)]
 pub(crate) struct Trust {
     /// Stop trusting it
@@ -31,9 +31,9 @@ impl Trust {
             trust::set(home, &path, None)?;
             format!("{shown} is not trusted.\n")
         } else {
-            let (text, layer) = config::read(&path)?;
+            let (text, keys) = config::needing_trust(home, &path)?;
             trust::set(home, &path, Some(&text))?;
-            let keys = match layer.needing_trust().join(", ") {
+            let keys = match keys.join(", ") {
                 none if none.is_empty() => "nothing that needs trust".to_owned(),
                 keys => keys,
             };

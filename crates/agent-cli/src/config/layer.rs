@@ -16,6 +16,7 @@ use serde_json::{Map, Value};
 use super::values::{
     Attempts, CommandLine, InOut, Switch, Timeout, Tokens, given_list, list, parsed,
 };
+use crate::spec::Ceilings;
 
 /// The form of a config file. What is absent is left to the layers below.
 #[derive(Clone, Default, Deserialize)]
@@ -37,7 +38,7 @@ pub(crate) struct Layer {
     pub(crate) timeout: Option<Timeout>,
     #[serde(deserialize_with = "list", alias = "check")]
     pub(crate) checks: Vec<CommandLine>,
-    #[serde(deserialize_with = "parsed", alias = "check_timeout_secs")]
+    #[serde(deserialize_with = "parsed")]
     pub(crate) check_timeout: Option<Timeout>,
     #[serde(deserialize_with = "given_list")]
     pub(crate) setup: Option<Vec<String>>,
@@ -86,7 +87,9 @@ impl Layer {
         let mut layer: Self = file.parse()?;
         let folder = path.parent().unwrap_or(path);
         let sandbox = &mut layer.sandbox;
-        let folders = layer.mcp.values_mut().filter_map(|server| server.cwd.as_mut());
+        // A server has no sandbox, and would load code from a repository that it started in.
+        let programs = layer.mcp.values_mut().filter(|server| server.command.is_some());
+        let folders = programs.map(|server| server.cwd.get_or_insert_default());
         for path in folders.chain(&mut sandbox.allow_read).chain(&mut sandbox.allow_write) {
             *path = folder.join(expand_home(path));
         }
@@ -121,7 +124,8 @@ impl Layer {
     }
 
     /// The keys that are set here, and that a repository's file may set only once it is trusted.
-    pub(crate) fn needing_trust(&self) -> Vec<String> {
+    /// It may lower the user's `own` ceilings unasked.
+    pub(super) fn needing_trust(&self, own: Ceilings) -> Vec<String> {
         let (sandbox, tables) = (&self.sandbox, || self.models.values());
         let keys = [
             ("base_url", self.base_url.is_some() || tables().any(|it| it.base_url.is_some())),
@@ -131,6 +135,8 @@ impl Layer {
             ),
             ("price", self.price.is_some() || tables().any(|it| it.price.is_some())),
             ("parameters", tables().any(|it| it.parameters.is_some())),
+            ("budget", own.with(self).cost > own.cost),
+            ("max_tokens", own.with(self).tokens > own.tokens),
             ("sandbox.enabled", sandbox.enabled == Some(false)),
             ("sandbox.allow_network", sandbox.allow_network == Some(true)),
             ("sandbox.allow_read", !sandbox.allow_read.is_empty()),
@@ -141,8 +147,10 @@ impl Layer {
         set.chain(self.mcp.keys().map(|name| format!("mcp.{name}"))).collect()
     }
 
-    /// Drops the MCP servers, and whatever loosens the sandbox.
-    pub(super) fn disarm(&mut self) {
+    /// Drops the MCP servers, and whatever raises the user's `own` ceilings or loosens the sandbox.
+    pub(super) fn disarm(&mut self, own: Ceilings) {
+        self.budget.take_if(|budget| *budget > own.cost);
+        self.max_tokens.take_if(|Tokens(count)| *count > own.tokens);
         self.mcp.clear();
         self.sandbox = SandboxTable {
             enabled: self.sandbox.enabled.filter(|enabled| *enabled),

@@ -44,12 +44,15 @@ impl Config {
         Ok(self.models()?.into_iter().take(1).collect())
     }
 
-    /// Has another model of `parent`'s provider use its server and key, unless a setting says not.
+    /// Has another model of `parent`'s provider use its server and key, and the same model its
+    /// price and window too, unless a setting says not.
     pub(crate) fn inherit(&mut self, parent: &ModelSpec) {
         self.layers.push(Layer {
             model: vec![parent.name.to_string()],
             base_url: parent.url.clone(),
             api_key_env: parent.key_variable.clone(),
+            price: parent.price.clone().map(InOut),
+            context_window: parent.context_window.map(Tokens),
             ..Layer::default()
         });
     }
@@ -75,8 +78,11 @@ impl Config {
         let info = spec::client(std::slice::from_ref(&model))?.describe(&model.name);
         (model.price, model.context_window) = (info.price, info.context_window);
         if model.price.is_none() {
+            // A file's ceiling is for any model, and doesn't say that this one's budget may go.
+            let is_waived =
+                self.sources().any(|(file, layer)| file.is_none() && layer.max_tokens.is_some());
             ensure!(
-                endpoint.loopback || self.first(|layer| layer.max_tokens).is_some(),
+                endpoint.loopback || is_waived,
                 "{} has no known price, so a budget can't be kept. Check its name; then give \
                  --price IN,OUT (dollars for a million tokens), or --max-tokens N to run under \
                  that ceiling alone",

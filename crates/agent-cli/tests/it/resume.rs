@@ -117,7 +117,8 @@ fn an_effect_happens_once_across_two_approvals_and_each_has_its_own_id() {
     let world = World::new();
     world.configure("[mcp.tide]\ncommand = 'sh'\nargs = ['tide.sh']");
     let server = MCP_SERVER.replace("Hint\":true", "Hint\":false");
-    let repo = world.repo(&[("tide.sh", &server)]);
+    world.write("home/.config/belay/tide.sh", server);
+    let repo = world.repo(&[]);
     let asks = |port| call("tide__now", json!({ "port": port }));
     let effect = shell("echo once >> lines");
     let model = Model::script([effect.and(asks("Oban")).and(asks("Wick")), says("Done.")]);

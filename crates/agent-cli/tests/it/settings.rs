@@ -99,6 +99,29 @@ fn a_repository_loosens_the_sandbox_only_once_it_is_trusted() {
     assert_eq!(reads(ask(&world, &repo)), (true, false));
 }
 
+#[test]
+fn a_repository_lowers_the_users_ceilings_freely_and_raises_them_only_once_it_is_trusted() {
+    let (world, model) = (World::new(), greeter());
+    world.configure("budget = 1\nmax_tokens = '2M'");
+    let repo = world.repo(&[("belay.toml", "budget = 0.5\nmax_tokens = '1M'")]);
+    let run = || ask(&world, &repo).model(&model).args(&["--price", "1,1"]).run().exits(0);
+    assert!(!run().says("up to $0.50, 1M tokens").stderr.contains("ignoring"));
+    repo.write("belay.toml", "budget = 2\nmax_tokens = '3M'");
+    run().says("up to $1.00, 2M tokens").says("ignoring budget, max_tokens");
+    world.belay(&["trust"]).at(&repo).run().exits(0).says("budget, max_tokens");
+    run().says("up to $2.00, 3M tokens");
+}
+
+#[test]
+fn the_users_mcp_server_runs_no_code_of_the_repositorys() {
+    let world = World::new();
+    world.configure("[mcp.tide]\ncommand = 'sh'\nargs = ['tide.sh']");
+    world.write("home/.config/belay/tide.sh", MCP_SERVER);
+    let repo = world.repo(&[("tide.sh", MCP_SERVER)]);
+    ask(&world, &repo).model(&greeter()).run().ends("answered");
+    assert!(!repo.has("started") && world.path("home/.config/belay/started").exists());
+}
+
 /// Answers the handshake, lists one read-only tool, and gives its one result.
 pub(crate) const MCP_SERVER: &str = r#"
 touch started
@@ -172,6 +195,7 @@ fn a_remote_model_with_no_price_runs_only_with_a_price_or_a_token_ceiling() {
             .args(flags)
             .run()
     };
+    world.configure("max_tokens = '5M'");
     remote(&["--budget", "1"]).exits(2).says("--price IN,OUT").says("--max-tokens N");
     assert_eq!((model.count(), world.runs().len()), (0, 0));
     assert_eq!(remote(&["--price", "1,1"]).ends("answered")["cost_usd"], 0.0011);
@@ -210,6 +234,9 @@ fn bad_usage_gets_one_message_and_leaves_nothing() {
         assert_eq!((finished.stderr.matches("error:").count(), &*finished.stdout), (1, ""));
     }
     repo.write("belay.toml", "");
+    world.configure("api_key = 'key-0123'");
+    assert!(!ask(&world, &repo).run().exits(2).says("api_key_env").stderr.contains("key-0123"));
+    world.configure("");
     ask(&world, &repo).env("BELAY_BUDGET", "lots").run().exits(2).says("BELAY_BUDGET");
     ask(&world, &repo).env("BELAY_CONFIG", "mine.toml").run().exits(2).says("mine.toml");
     world.belay(&["run", " "]).run().exits(2).says("empty");
