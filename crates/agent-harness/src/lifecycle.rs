@@ -141,7 +141,9 @@ async fn commit<H: Harness>(
         phases.close(site.attempt);
         let question = "The commit was interrupted, and its outcome is unknown. Look at its target; \
                         then approve to roll back, or deny to leave everything as it is.";
-        if cx.run(ask(question)).await {
+        let unsettled = "the commit was interrupted and its outcome is unknown, so nothing was \
+                         rolled back. Look at its target";
+        if cx.run(on_abort(ask(question), emit(Event::CleanupFailed(unsettled.into())))).await {
             phases.open(site);
         }
     }

@@ -33,6 +33,10 @@ impl Apply {
             info.state != State::Running,
             "run {run} is still running; wait for it, or stop it"
         );
+        ensure!(
+            matches!(info.kind.as_str(), "code" | "demo"),
+            "run {run} is not Coder's, and only those can be applied; see it with `belay show {run}`"
+        );
         let Applied { root, stat, already } =
             match Results::new(home.folder()).apply(run.as_str()).await {
                 Err(nothing @ Error::NothingToApply(_)) => return Err(nothing.into()),

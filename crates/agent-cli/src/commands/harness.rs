@@ -17,7 +17,7 @@ use crate::flags::{self, Dir, Format, Terms};
 use crate::home::Home;
 use crate::session::{self, Session};
 use crate::spec::{self, Program, Spec};
-use crate::{output, terminal};
+use crate::{output, signals, terminal};
 
 /// Run a harness that a TOML file defines: a prompt, and commands for init, verify, commit and rollback
 #[derive(Args)]
@@ -79,7 +79,7 @@ async fn rehearse(
     };
     home.create()?;
     let (context, verdict) =
-        harness.rehearse(work, &assignment).await.map_err(Failed::from_error)?;
+        harness.rehearse(work, &assignment, signals::first()?).await.map_err(Failed::from_error)?;
 
     let mut report =
         format!("The system prompt:\n\n{}\n\n", harness.system_prompt(&context).trim());

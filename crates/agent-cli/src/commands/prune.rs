@@ -17,8 +17,8 @@ use crate::spec::harness;
 
 /// Remove old runs and idle workspaces
 ///
-/// It spares runs that are going or paused, the parents of forks, and results that haven't been
-/// delivered.
+/// It spares runs that are going or paused, the parents of forks, results that haven't been
+/// delivered, and backups that may still be needed.
 #[derive(Args)]
 pub(crate) struct Prune {
     /// Remove these runs, however new, and no others
@@ -27,7 +27,7 @@ pub(crate) struct Prune {
     /// Remove runs that ended at least this long ago; 0 is all of them
     #[arg(long, value_name = "TIME", default_value = "30d", value_parser = age, conflicts_with = "runs")]
     older_than: Duration,
-    /// Remove the named runs even if they are paused or undelivered, with no rollback
+    /// Remove the named runs even if they are paused, undelivered or hold a backup, with no rollback
     #[arg(long, requires = "runs")]
     force: bool,
     /// List what would be removed, and remove nothing
@@ -43,6 +43,7 @@ enum Spared {
     Paused,
     Parent,
     Undelivered,
+    Backup,
     Stuck,
 }
 
@@ -67,13 +68,16 @@ impl Prune {
             parents.extend(run.parent);
         }
 
-        let mut report =
-            format!("Would remove {}, and any idle workspaces.\n", some(removed, "run"));
-        if !self.dry_run {
-            let idle = Results::new(home.folder()).prune_workspaces().await;
-            let idle = some(idle.map_err(Failed::from_error)?, "idle workspace");
-            report = format!("Removed {} and {idle}.\n", some(removed, "run"));
-        }
+        let workspaces = match (named.is_empty(), self.dry_run) {
+            (false, _) => String::new(),
+            (true, true) => ", and any idle workspaces".to_owned(),
+            (true, false) => {
+                let idle = Results::new(home.folder()).prune_workspaces().await;
+                format!(" and {}", some(idle.map_err(Failed::from_error)?, "idle workspace"))
+            }
+        };
+        let verb = if self.dry_run { "Would remove" } else { "Removed" };
+        let mut report = format!("{verb} {}{workspaces}.\n", some(removed, "run"));
         for (reason, count) in &spared {
             report += &format!("Kept {}: {}.\n", some(*count, "run"), reason.explain());
         }
@@ -107,6 +111,9 @@ impl Prune {
         if !self.force && results.is_undelivered(run.id().as_str()).await? {
             return Ok(Some(Spared::Undelivered));
         }
+        if !self.force && harness::holds_needed_backup(home, run.id())? {
+            return Ok(Some(Spared::Backup));
+        }
         if self.dry_run {
             output::print(format!("{}  {}\n", info.id, one_line(&info.task, 60)))?;
             return Ok(None);
@@ -128,6 +135,7 @@ impl Spared {
             Self::Paused => "paused; `belay resume` or `belay stop` ends one",
             Self::Parent => "needed by a fork",
             Self::Undelivered => "not delivered; `belay apply` brings a result into your files",
+            Self::Backup => "a commit was left unfinished, and its backup may be needed",
             Self::Stuck => "see the warnings above",
         }
     }

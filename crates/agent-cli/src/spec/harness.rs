@@ -29,12 +29,17 @@ pub(crate) fn build(recipe: &Recipe, home: &Home, place: Place) -> RecipeHarness
     RecipeHarness::new(recipe.clone(), folder(home), place)
 }
 
-/// What the run changed in its work, as last saved. If init didn't finish, nothing was saved.
+/// What the run changed in its work. If init didn't finish, there is none.
 pub(crate) fn diff(home: &Home, run: &RunId) -> io::Result<Option<String>> {
     match RecipeHarness::diff(&folder(home), run.as_str(), 0) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         diff => diff.map(|diff| Some(diff).filter(|diff| !diff.is_empty())),
     }
+}
+
+/// Whether what the run's init kept may be the only backup of a damaged target.
+pub(crate) fn holds_needed_backup(home: &Home, run: &RunId) -> io::Result<bool> {
+    RecipeHarness::holds_needed_backup(&folder(home), run.as_str())
 }
 
 /// Removes the work and the backups of a run, if it has any.

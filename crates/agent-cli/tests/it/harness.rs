@@ -62,6 +62,9 @@ fn a_run_outlives_its_file_and_can_be_shown_replayed_and_pruned() {
 
     world.belay(&["replay", "last"]).run().exits(0);
     world.belay(&["show", "last"]).run().exits(0).says("+belay").says("in order");
+    world.belay(&["show", "last", "--html", "run.html"]).run().exits(0);
+    assert!(read(&world, "run.html").contains("<summary>words.txt<ins>+1</ins>"));
+    world.belay(&["apply", "last"]).run().exits(2).says("not Coder's");
     world.belay(&["prune", "last"]).run().exits(0);
     assert_eq!(fs::read_dir(world.path("data/harness")).unwrap().count(), 0);
 }
@@ -87,29 +90,77 @@ fn flags_choose_another_folder_and_fewer_retries() {
     assert_eq!(model.count(), 2);
 }
 
+fn killed_during_commit() -> World {
+    let (world, model) = (World::new(), adds_belay());
+    world.write(
+        "list/words.toml",
+        r#"name = "slow"
+        system_prompt = "Work."
+        init = 'touch "$BELAY_STATE/backup"'
+        verify = "true"
+        commit = "echo commit >>log; echo under way; sleep 600"
+        rollback = 'echo "$BELAY_COMMIT" >>log'"#,
+    );
+    let mut running = start(&world, &model).spawn();
+    running.wait_for("under way");
+    running.crash();
+    world
+}
+
 #[test]
 fn a_kill_during_commit_is_an_unknown_outcome_that_a_person_settles() {
     for (reply, log) in [("approve", "commit\nunknown\n"), ("deny", "commit\n")] {
-        let world = World::new();
-        world.write(
-            "list/words.toml",
-            r#"name = "slow"
-            system_prompt = "Work."
-            verify = "true"
-            commit = "echo commit >>log; echo under way; sleep 600"
-            rollback = 'echo "$BELAY_COMMIT" >>log'"#,
-        );
-        let model = adds_belay();
-        let mut running = start(&world, &model).spawn();
-        running.wait_for("under way");
-        running.crash();
-
+        let world = killed_during_commit();
         let waiting = world.belay(&["resume", "last", "--json"]).run().ends("waiting");
         assert!(text(&waiting["summary"]).contains("outcome is unknown"));
         assert_eq!(read(&world, "list/log"), "commit\n");
         answer(&world, reply).run().ends("failed");
         assert_eq!(read(&world, "list/log"), log);
+        world.belay(&["prune", "last"]).run().exits(i32::from(reply == "deny"));
     }
+}
+
+#[test]
+fn stopping_a_run_whose_commit_is_in_doubt_says_so_and_keeps_the_backup() {
+    let world = killed_during_commit();
+    let stopped = world.belay(&["stop", "last", "--json"]).run().exits(0).json();
+    assert!(text(&stopped["note"]).contains("outcome is unknown"), "{stopped}");
+    assert_eq!(read(&world, "list/log"), "commit\n");
+    world.belay(&["prune", "--older-than", "0"]).run().exits(0).says("backup may be needed");
+    world.belay(&["prune", "last", "--force"]).run().exits(0).says("Removed 1 run.");
+}
+
+#[test]
+fn a_trial_that_is_interrupted_is_rolled_back() {
+    let world = World::new();
+    world.write("draft/words.txt", "");
+    world.write(
+        "slow.toml",
+        "name = 'slow'\nsystem_prompt = 'Work.'\nverify = 'sleep 600'\ncommit = 'true'\n\
+         rollback = 'touch undone'",
+    );
+    let mut running = world.belay(&["harness", "slow.toml", "--try", "draft"]).spawn();
+    running.wait_for("check: sleep");
+    running.signal(rustix::process::Signal::INT);
+    running.finish().exits(1).says("interrupted");
+    assert!(world.path("undone").exists());
+    assert_eq!(fs::read_dir(world.path("data/harness")).unwrap().count(), 0);
+}
+
+#[test]
+fn a_private_file_is_still_private_when_commit_gets_it() {
+    let (world, model) = (World::new(), adds_belay());
+    world.write(
+        "list/words.toml",
+        r#"name = "private"
+        system_prompt = "Work."
+        init = 'install -m 600 /dev/null "$BELAY_WORK/words.txt"'
+        verify = "true"
+        commit = 'cp -p "$BELAY_WORK/words.txt" .'"#,
+    );
+    start(&world, &model).run().ends("committed");
+    let mode = fs::metadata(world.path("list/words.txt")).unwrap().permissions().mode();
+    assert_eq!(mode & 0o777, 0o600);
 }
 
 #[test]

@@ -26,7 +26,7 @@ pub(super) fn question(recipe: &Recipe, before: Before<'_, RecipeContext>) -> Op
         Before::Init => None,
         Before::Verify(context) => {
             let exposed = context.unconfined && recipe.verify.iter().any(|it| it.sandbox.is_some());
-            let work = context.work();
+            let work = context.scratch.work();
             exposed.then(|| {
                 format!("Run verify on what the model wrote in {}? {UNCONFINED}", work.display())
             })

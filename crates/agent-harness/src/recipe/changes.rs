@@ -46,6 +46,7 @@ pub(super) fn diff(old: &Tree, new: &Tree, enough: usize) -> io::Result<String> 
             false => "/dev/null".to_owned(),
         };
         let (from, to) = (label("a", old), label("b", new));
+        let _ = writeln!(patch, "diff --git a/{0} b/{0}", path.display());
         let _ = match (text(old, path)?, text(new, path)?) {
             (Some(before), Some(after)) if before != after => {
                 let mut config = TextDiff::configure();

@@ -29,18 +29,6 @@ pub struct RecipeContext {
     pub(super) unconfined: bool,
 }
 
-impl RecipeContext {
-    /// The folder that the agent works in.
-    pub fn work(&self) -> PathBuf {
-        self.scratch.work()
-    }
-
-    /// What init printed.
-    pub fn text(&self) -> &str {
-        &self.text
-    }
-}
-
 impl RecipeHarness {
     /// A harness that keeps each run's files in `home/RUN`. It touches no file yet.
     ///
@@ -56,10 +44,16 @@ impl RecipeHarness {
         Self { recipe, home, bounds: Place { workdir: PathBuf::new(), writable: false, ..bounds } }
     }
 
-    /// A unified diff from what init left to what the last verify of an attempt saw.
+    /// A unified diff from what init left to an attempt's work.
     pub fn diff(home: &Path, run: &str, attempt: u32) -> io::Result<String> {
         let scratch = Scratch::of(home, run, attempt)?;
         changes::diff(&scratch.first()?, &scratch.last()?, usize::MAX)
+    }
+
+    /// Whether a run's commit began, neither it nor a rollback command succeeded, and init kept
+    /// something. That may be the only backup of a damaged target.
+    pub fn holds_needed_backup(home: &Path, run: &str) -> io::Result<bool> {
+        Ok(Scratch::all_of(home, run)?.iter().any(Scratch::is_needed))
     }
 
     /// Removes all that is kept of a run, its backups too. It may have nothing.
@@ -68,11 +62,12 @@ impl RecipeHarness {
     }
 
     /// Runs init, verify and rollback, with the files in `work` standing in for the agent's.
-    /// It needs no model, and never commits.
+    /// It needs no model, and never commits. When `stop` is ready, verify is cut short.
     pub async fn rehearse(
         &self,
         work: &Path,
         assignment: &Assignment,
+        stop: impl Future<Output = ()>,
     ) -> Result<(RecipeContext, Verdict), PhaseError> {
         let files = Tree::read(work)?;
         if let Some(complaint) = files.complaint() {
@@ -84,8 +79,12 @@ impl RecipeHarness {
         let context = self.init(assignment).await.inspect_err(|_| _ = remove())?;
         // Nobody is asked, so nothing that needs a sandbox may run without one.
         let context = RecipeContext { unconfined: false, ..context };
-        let verdict = match files.copy_to(&context.work()) {
-            Ok(()) => self.verify(&context, assignment).await,
+        let verdict = match files.copy_to(&context.scratch.work()) {
+            Ok(()) => tokio::select! {
+                biased;
+                () = stop => Err("the trial was interrupted, and rolled back".into()),
+                verdict = self.verify(&context, assignment) => verdict,
+            },
             Err(error) => Err(error.into()),
         };
         self.rollback(&context, assignment).await?;

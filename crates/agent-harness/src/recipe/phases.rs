@@ -46,7 +46,7 @@ impl Harness for RecipeHarness {
     }
 
     fn tools(&self, context: &RecipeContext) -> Toolbox {
-        let (root, temp) = (context.work(), Some(context.scratch.temp()));
+        let (root, temp) = (context.scratch.work(), Some(context.scratch.temp()));
         let all = Place { root, temp, writable: true, ..self.bounds.clone() }.tools();
         self.recipe.tools.iter().filter_map(|name| all.get(name).cloned()).collect()
     }
@@ -115,6 +115,7 @@ impl Harness for RecipeHarness {
         let output = ran.inspect_err(|_| context.scratch.fail_commit())?;
         let (kind, doubt) = match output.code {
             Some(0) => {
+                context.scratch.settle();
                 context.scratch.off_thread(Scratch::tidy).await;
                 let note = format!("{}\n{}", output.text.trim(), context.scratch.kept());
                 let (changes, note) = (evidence.changes, note.trim().to_owned());
@@ -156,6 +157,7 @@ impl Harness for RecipeHarness {
                     .trim()
                     .into());
             }
+            scratch.settle();
         }
         scratch
             .off_thread(|scratch| {
@@ -209,7 +211,7 @@ impl RecipeHarness {
         let Some(step) = &self.recipe.init else { return Ok(String::new()) };
         // The limit leaves room to tell output that was cut from output that fits.
         let whole = |command: Command| command.separate_stdout().limit(2 * LONGEST_VARIABLE);
-        let call = self.call(context, assignment, context.work());
+        let call = self.call(context, assignment, context.scratch.work());
         let mut output = call.run(step, &self.recipe.directory, whole).await?;
         if !output.success() {
             output.text.insert_str(0, &output.stdout);

@@ -8,6 +8,7 @@
 //! | `input/` | the script and the long texts of the command that is running | no |
 //! | `first`, `last`, `committing` | the digest of the first save, the last, and the one in commit | no |
 //! | `commit-failed` | nothing; it tells a failed commit from one whose outcome is unknown | no |
+//! | `settled` | nothing; commit or the rollback command has succeeded | no |
 
 use std::fs::{self, DirBuilder};
 use std::io;
@@ -36,6 +37,14 @@ impl Scratch {
             )));
         }
         std::path::absolute(home.join(run))
+    }
+
+    /// Those of all a run's attempts.
+    pub(super) fn all_of(home: &Path, run: &str) -> io::Result<Vec<Self>> {
+        match fs::read_dir(Self::of_run(home, run)?) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+            attempts => attempts?.map(|attempt| Ok(Self(attempt?.path()))).collect(),
+        }
     }
 
     /// Does file work off the async threads.
@@ -117,9 +126,12 @@ impl Scratch {
         Tree::read(&self.saved(&fs::read_to_string(self.0.join("first"))?))
     }
 
-    /// The work as it was last saved.
+    /// The work as it is now or, once that is tidied away, as it was last saved.
     pub(super) fn last(&self) -> io::Result<Tree> {
-        Tree::read(&self.saved(&fs::read_to_string(self.0.join("last"))?))
+        match self.work().exists() {
+            true => Tree::read(&self.work()),
+            false => Tree::read(&self.saved(&fs::read_to_string(self.0.join("last"))?)),
+        }
     }
 
     /// Notes that commit is about to start. From here on, rollback may need the state.
@@ -143,6 +155,16 @@ impl Scratch {
 
     pub(super) fn commit_failed(&self) -> bool {
         self.0.join("commit-failed").exists()
+    }
+
+    /// Notes that the target is in order. If the note can't be written, the state is kept longer.
+    pub(super) fn settle(&self) {
+        let _ = fs::write(self.0.join("settled"), "");
+    }
+
+    /// Whether commit may have left the target damaged, so that the state may be its only backup.
+    pub(super) fn is_needed(&self) -> bool {
+        self.committing().is_some() && !self.0.join("settled").exists() && !self.kept().is_empty()
     }
 
     /// Makes in this work the changes that `parent` had made when it saved `digest`.

@@ -1,7 +1,7 @@
 //! Lists, fingerprints and copies a folder whose contents a model chose.
 //!
 //! Only plain files and folders count. A link could lead anywhere, and to one place for verify and
-//! another for commit. Of a file's mode only "executable" is kept, so nothing is set-uid.
+//! another for commit. A file keeps its mode, but nothing is set-uid or writable by others.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File, Permissions};
@@ -21,7 +21,7 @@ const LONGEST_PATH: usize = 2048;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Node {
     Folder,
-    File { hash: u128, executable: bool },
+    File { hash: u128, mode: u32 },
 }
 
 /// What a folder held when it was read.
@@ -63,15 +63,16 @@ impl Tree {
         Ok(tree)
     }
 
-    /// Equal for trees with the same paths, contents and executable files.
+    /// Equal for trees with the same paths, contents and modes.
     pub(super) fn digest(&self) -> String {
         let mut hasher = Xxh3::new();
         for (path, node) in &self.nodes {
             hasher.update(path.as_os_str().as_encoded_bytes());
             match *node {
                 Node::Folder => hasher.update(&[0, 0]),
-                Node::File { hash, executable } => {
-                    hasher.update(&[0, 1 + u8::from(executable)]);
+                Node::File { hash, mode } => {
+                    hasher.update(&[0, 1]);
+                    hasher.update(&mode.to_le_bytes());
                     hasher.update(&hash.to_le_bytes());
                 }
             }
@@ -96,10 +97,10 @@ impl Tree {
         match self.nodes.get(path) {
             None => Ok(()),
             Some(Node::Folder) => fs::create_dir_all(folder.join(path)),
-            Some(&Node::File { executable, .. }) => {
+            Some(&Node::File { mode, .. }) => {
                 let mut copy = File::create(folder.join(path))?;
                 io::copy(&mut File::open(self.root.join(path))?, &mut copy)?;
-                copy.set_permissions(Permissions::from_mode(if executable { 0o755 } else { 0o644 }))
+                copy.set_permissions(Permissions::from_mode(mode))
             }
         }
     }
@@ -129,8 +130,8 @@ fn node(entry: &DirEntry, path: &Path, room: &mut u64, buffer: &mut [u8]) -> io:
     while let length @ 1.. = file.read(buffer)? {
         hasher.update(&buffer[..length]);
     }
-    let executable = metadata.permissions().mode() & 0o100 != 0;
-    Ok(Node::File { hash: hasher.digest128(), executable })
+    let mode = metadata.permissions().mode() & 0o755 | 0o600;
+    Ok(Node::File { hash: hasher.digest128(), mode })
 }
 
 /// Removes a file or a folder if it is there, even if a command has made folders in it read-only.

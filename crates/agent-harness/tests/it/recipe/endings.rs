@@ -24,7 +24,7 @@ async fn rollback_is_never_given_work_that_was_not_verified() {
     project.run([writes("bad", "text\n")]).fails().await;
     assert_eq!(project.read("log"), "rollback not_started []\n");
     let diff = agent_harness::recipe::RecipeHarness::diff(&project.home(), "run", 0).unwrap();
-    assert_eq!(diff, "--- /dev/null\n+++ b/bad\n@@ -0,0 +1 @@\n+text\n");
+    assert_eq!(diff, "diff --git a/bad b/bad\n--- /dev/null\n+++ b/bad\n@@ -0,0 +1 @@\n+text\n");
 }
 
 #[tokio::test]

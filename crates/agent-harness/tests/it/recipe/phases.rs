@@ -115,8 +115,11 @@ async fn a_rehearsal_verifies_given_files_and_leaves_nothing() {
     let assignment = Assignment { run: "trial".into(), ..Assignment::default() };
     for (answer, passes) in [("good", true), ("bad", false)] {
         project.write("mine/answer", answer);
-        let (_, verdict) =
-            project.harness().rehearse(&project.path("mine"), &assignment).await.unwrap();
+        let (_, verdict) = project
+            .harness()
+            .rehearse(&project.path("mine"), &assignment, std::future::pending())
+            .await
+            .unwrap();
         assert_eq!(verdict.ruling == Ruling::Pass, passes);
         assert!(!project.path("committed").exists() && !project.home().join("trial").exists());
     }
