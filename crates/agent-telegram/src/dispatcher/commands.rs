@@ -24,7 +24,7 @@ impl Dispatcher<'_> {
     ) -> Result<()> {
         match command {
             Command::Words(words) if !words.is_empty() => match books.open_task(chat)? {
-                Some(task) => steer(books, task, words),
+                Some(task) => self.steer(books, task, words),
                 None => self.accept(books, chat, sender, words),
             },
             Command::Words(_) | Command::Help => books.tell(chat, wording::help()),
@@ -49,6 +49,24 @@ impl Dispatcher<'_> {
             picked => picked.or_else(|| names.into_iter().next()).unwrap_or_default(),
         };
         books.enqueue(&mut Task::new(chat, sender, repository, text))
+    }
+
+    fn steer(&self, books: Books<'_>, mut task: Task, words: String) -> Result<()> {
+        if task.stopping {
+            return books.tell(task.chat, wording::undelivered("the run is being stopped", &words));
+        }
+        task.mail.push(Message::Steer(words));
+        books.save(&task)?;
+        let seat = self.seats.values().find(|seat| seat.run == task.run);
+        let asks = seat.is_some_and(|seat| !seat.progress.lock().questions.is_empty());
+        let reply = match task.stage {
+            stage if asks || stage == Stage::Waiting => {
+                "Noted. The run reads it once you approve or deny; /stop cancels the run."
+            }
+            Stage::Ready | Stage::Queued => "Noted. The run reads it when it starts.",
+            _ => "Noted. The run reads it before its next step.",
+        };
+        books.tell(task.chat, reply)
     }
 
     fn pick_repository(&self, books: Books<'_>, chat: Chat, wanted: &str) -> Result<()> {
@@ -105,22 +123,6 @@ impl Dispatcher<'_> {
         };
         wording::status(task, heading, spend)
     }
-}
-
-fn steer(books: Books<'_>, mut task: Task, words: String) -> Result<()> {
-    if task.stopping {
-        return books.tell(task.chat, wording::undelivered("the run is being stopped", &words));
-    }
-    task.mail.push(Message::Steer(words));
-    books.save(&task)?;
-    let reply = match task.stage {
-        Stage::Waiting => {
-            "Noted. The run reads it once you approve or deny; /stop cancels the run."
-        }
-        Stage::Ready | Stage::Queued => "Noted. The run reads it when it starts.",
-        _ => "Noted. The run reads it before its next step.",
-    };
-    books.tell(task.chat, reply)
 }
 
 fn stop(books: Books<'_>, chat: Chat, run: &str) -> Result<()> {

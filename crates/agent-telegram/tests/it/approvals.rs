@@ -28,6 +28,18 @@ fn each_button_answers_its_own_question_once() {
 }
 
 #[test]
+fn words_are_no_answer_and_the_bot_says_so() {
+    let f = Fixture::new();
+    let _bot = f.start();
+    f.telegram.say(ANN, "ask Cut?\nlisten");
+    let question = f.report(ANN, "Approval");
+    f.telegram.say(ANN, "yes");
+    f.telegram.wait_for(ANN, "once you approve or deny");
+    f.telegram.press(ANN, &question, "Deny");
+    f.telegram.wait_for(ANN, "Cut? false. Heard yes.");
+}
+
+#[test]
 fn a_run_that_gets_no_answer_gives_way_and_goes_on_later() {
     let mut f = Fixture::new().one_run_at_a_time();
     f.config.patience = Duration::ZERO;
