@@ -46,7 +46,8 @@ pub(super) fn model(request: &ModelRequest) -> Span {
         gen_ai.provider.name = provider,
         gen_ai.request.model = name,
         gen_ai.request.max_tokens = i64::from(request.max_output_tokens),
-        gen_ai.response.finish_reasons = Empty,
+        // The convention's `finish_reasons` is a list, which `tracing` can't record.
+        belay.stop_reason = Empty,
         gen_ai.usage.input_tokens = Empty,
         gen_ai.usage.output_tokens = Empty,
         "error.type" = Empty,
@@ -57,7 +58,7 @@ pub(super) fn model(request: &ModelRequest) -> Span {
 pub(super) fn record_reply(span: &Span, result: &Result<Response, ModelError>) {
     match result {
         Ok(response) => {
-            span.record("gen_ai.response.finish_reasons", debug(response.stop));
+            span.record("belay.stop_reason", debug(response.stop));
             if let Some(usage) = response.usage {
                 record_tokens(span, usage.input_tokens, usage.output_tokens);
             }
@@ -67,6 +68,15 @@ pub(super) fn record_reply(span: &Span, result: &Result<Response, ModelError>) {
 }
 
 pub(super) fn tool(request: &ToolRequest) -> Span {
+    if !request.traced {
+        let name = &*request.name;
+        return info_span!(
+            "effect",
+            otel.name = name,
+            "error.type" = Empty,
+            otel.status_code = Empty
+        );
+    }
     info_span!(
         "execute_tool",
         otel.name = format!("execute_tool {}", request.name),
