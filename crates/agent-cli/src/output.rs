@@ -2,9 +2,11 @@
 
 use std::fmt::{Display, Write as _};
 use std::io::{self, ErrorKind, Write};
+use std::time::Duration;
 
 use agent_report::printable;
 use console::style;
+use jiff::SignedDuration;
 use serde::Serialize;
 
 use crate::exit::Failed;
@@ -55,4 +57,9 @@ pub(crate) fn error(message: impl Display) {
 
 fn labelled(label: impl Display, message: impl Display) {
     progress(&format!("{label} {}\n", printable(message.to_string().trim_end())));
+}
+
+/// A time in whole seconds, such as `1m 30s`.
+pub(crate) fn time(time: Duration) -> String {
+    format!("{:#}", SignedDuration::from_secs(time.as_secs().try_into().unwrap_or(i64::MAX)))
 }

@@ -7,13 +7,15 @@ use agent_interp::{Halt, Handle, Live, Outcome};
 use agent_journal::{Message, Question, Run, RunId};
 use agent_mcp::Servers;
 use agent_op::{Spend, Toolbox};
+use agent_report::printable;
 use agent_tools::{Place, Secrets};
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use tracing::Instrument;
 
 use crate::config::{Config, Layer};
 use crate::exit::Failed;
 use crate::home::Home;
+use crate::output;
 use crate::result::RunResult;
 use crate::spec::{ModelSpec, Spec, Wiring};
 
@@ -157,6 +159,8 @@ impl Outfit {
         let servers = if spec.mcp.is_empty() {
             None
         } else {
+            // A first `npx` can take a minute.
+            output::progress(&printable(&format!("starting MCP: {}\n", spec.mcp.join(", "))));
             let wanted = spec.mcp.iter().map(|name| {
                 known.remove_entry(name).with_context(|| {
                     format!(
@@ -173,6 +177,8 @@ impl Outfit {
 
 /// Makes a stored spec ready to run under `flags`, and gives the config that it needs for that.
 fn revive(home: &Home, spec: &mut Spec, flags: Layer) -> anyhow::Result<Config> {
+    let dir = spec.dir.display();
+    ensure!(spec.dir.is_dir(), "this run works in {dir}, which is gone; put it back to go on");
     spec.amend(&flags);
     if spec.began_confined && !spec.sandbox.disabled {
         agent_tools::probe().map_err(|why| {
@@ -198,7 +204,11 @@ fn revive(home: &Home, spec: &mut Spec, flags: Layer) -> anyhow::Result<Config> 
 }
 
 pub(crate) fn secrets(spec: &Spec) -> Secrets {
-    let names = agent_llm::key_variables().chain(["TELEGRAM_BOT_TOKEN"]);
+    let names = agent_llm::key_variables().chain([
+        "TELEGRAM_BOT_TOKEN",
+        "OTEL_EXPORTER_OTLP_HEADERS",
+        "OTEL_EXPORTER_OTLP_TRACES_HEADERS",
+    ]);
     let keys = names.filter_map(|name| std::env::var(name).ok());
     Secrets::from_env().with(keys.chain(spec.models.iter().flat_map(ModelSpec::secrets)))
 }

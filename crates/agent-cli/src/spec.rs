@@ -8,6 +8,7 @@ pub(crate) mod harness;
 mod model;
 mod program;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -93,6 +94,13 @@ impl Spec {
     pub(crate) fn amend(&mut self, flags: &Layer) {
         self.ceilings = self.ceilings.with(flags);
         self.sandbox = std::mem::take(&mut self.sandbox).with(&flags.sandbox);
+    }
+
+    /// The models' names, each once.
+    pub(crate) fn model_names(&self) -> String {
+        let mut seen = HashSet::new();
+        let names = self.models.iter().map(|model| model.name.as_str());
+        Vec::from_iter(names.filter(|name| seen.insert(*name))).join(", ")
     }
 
     /// Whether any model's calls count against the budget.

@@ -29,4 +29,4 @@ pub use agent_op;
 pub use account::{Account, Detail};
 pub use printable::{one_line, printable};
 pub use steps::gist;
-pub use units::count;
+pub use units::{cost, count};

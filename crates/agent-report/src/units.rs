@@ -23,8 +23,9 @@ pub fn count(count: u64) -> String {
     format!("{}{suffix}", format!("{:.1}", count as f64 / scale).trim_end_matches(".0"))
 }
 
-/// An estimate is marked as an upper bound. Tokens that cost nothing may not have been free.
-pub(crate) fn cost(spend: &Spend) -> String {
+/// What was spent, with an estimate marked as an upper bound. Tokens that cost nothing may not have
+/// been free, so they read `no price`.
+pub fn cost(spend: &Spend) -> String {
     if spend.cost == Usd::ZERO && spend.tokens() > 0 {
         return "no price".to_owned();
     }

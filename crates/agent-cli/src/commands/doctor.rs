@@ -16,9 +16,9 @@ use crate::config::Config;
 use crate::flags::{CodeFlags, Format};
 use crate::home::Home;
 use crate::output;
+use crate::output::time;
 use crate::spec::code::{self, CodeSpec};
 use crate::spec::{ModelSpec, Sandbox};
-use crate::terminal::summary::time;
 
 /// Say which model, checks, setup and sandbox `belay code` would use here, and what is missing
 #[derive(Args)]

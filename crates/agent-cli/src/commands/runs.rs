@@ -1,9 +1,9 @@
 //! `belay runs`.
 
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-use agent_op::Usd;
-use agent_report::{count, one_line};
+use agent_report::{cost, count, one_line};
 use clap::Args;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -11,7 +11,6 @@ use jiff::tz::TimeZone;
 use crate::home::Home;
 use crate::output;
 use crate::result::RunResult;
-use crate::terminal::summary::dollars;
 
 const TASK_CHARACTERS: usize = 60;
 
@@ -20,7 +19,7 @@ const TASK_CHARACTERS: usize = 60;
 pub(crate) struct Runs {
     /// List only this many [default: all]
     #[arg(long, short = 'n', value_name = "N")]
-    limit: Option<usize>,
+    limit: Option<NonZeroUsize>,
     /// Print a JSON array of results
     #[arg(long)]
     json: bool,
@@ -28,7 +27,7 @@ pub(crate) struct Runs {
 
 impl Runs {
     pub(crate) fn run(self, home: &Home) -> anyhow::Result<ExitCode> {
-        let runs = home.store()?.newest(self.limit.unwrap_or(usize::MAX))?;
+        let runs = home.store()?.newest(self.limit.map_or(usize::MAX, NonZeroUsize::get))?;
         let results: Vec<_> = runs.iter().map(RunResult::of).collect();
         if self.json {
             output::print_json(&results)?;
@@ -44,23 +43,19 @@ impl Runs {
 }
 
 fn row(result: &RunResult, zone: &TimeZone) -> String {
-    let cost = match result.spend.cost {
-        Usd::ZERO => "-".to_owned(),
-        cost => format!("{}{}", if result.spend.estimated { "≤" } else { "" }, dollars(cost)),
-    };
     line([
         result.run.as_str(),
         &local_time(result.created, zone),
         &one_line(&result.kind, 7),
         &result.status.to_string(),
-        &cost,
+        &cost(&result.spend),
         &count(result.spend.tokens()),
         &one_line(&result.task, TASK_CHARACTERS),
     ])
 }
 
 fn line([run, started, kind, status, cost, tokens, task]: [&str; 7]) -> String {
-    format!("{run:12}  {started:16}  {kind:7}  {status:12}  {cost:>9}  {tokens:>6}  {task}\n")
+    format!("{run:12}  {started:16}  {kind:7}  {status:12}  {cost:>11}  {tokens:>6}  {task}\n")
 }
 
 pub(super) fn local_time(time: Timestamp, zone: &TimeZone) -> String {

@@ -89,14 +89,11 @@ fn facts(
     spec: Option<&Spec>,
     history: History<'_>,
 ) -> Vec<(&'static str, String)> {
-    let mut models: Vec<_> =
-        spec.iter().flat_map(|it| &it.models).map(|m| m.name.as_str()).collect();
-    models.dedup();
     let checkpoints: Vec<_> = history.checkpoints().map(|(name, _)| name).collect();
     let facts = [
         ("run", Some(result.run.to_string())),
         ("started", Some(local_time(result.created, &TimeZone::system()))),
-        ("model", Some(models.join(", "))),
+        ("model", spec.map(Spec::model_names)),
         ("folder", spec.map(|spec| spec.dir.display().to_string())),
         ("parent", result.parent.as_ref().map(ToString::to_string)),
         ("checkpoints", Some(checkpoints.join(", "))),

@@ -12,9 +12,9 @@ use agent_report::{count, gist, printable};
 use console::{StyledObject, style};
 
 use super::screen::Screen;
-use super::summary;
+use crate::output::time;
 use crate::session::Session;
-use crate::spec::{Ceilings, Program};
+use crate::spec::{Ceilings, Program, Spec};
 
 const SPINNER: [char; 10] = ['⠋', '⠙', '⠹', '⠸', '⠼', '⠴', '⠦', '⠧', '⠇', '⠏'];
 const SHELL_LINES: usize = 3;
@@ -47,9 +47,7 @@ impl Progress {
     /// Shows the run's heading.
     pub(super) fn new(session: &Session) -> Self {
         let (spec, mut screen) = (session.spec(), Screen::new());
-        let mut models: Vec<_> = spec.models.iter().map(|model| model.name.as_str()).collect();
-        models.dedup();
-        let heading = format!("{} · up to {}", models.join(", "), summary::ceilings(spec));
+        let heading = format!("{} · up to {}", spec.model_names(), ceilings(spec));
         let run = paint(format!("run {}", session.id())).bold();
         screen.line(format_args!("{run} {}", paint(format!("· {}", printable(&heading))).dim()));
         screen.write("");
@@ -149,7 +147,7 @@ impl Progress {
     fn entry(&mut self, entry: &Entry) {
         self.spend += entry.event.spend().unwrap_or_default();
         let attempt = entry.branch.path().first().copied().filter(|_| self.is_race);
-        let who = &attempt.map(|index| format!("[{}] ", index + 1)).unwrap_or_default();
+        let who = &attempt.map(|index| format!("[{index}] ")).unwrap_or_default();
         match &entry.event {
             Event::Phase(phase) => {
                 self.activity.clone_from(phase);
@@ -274,13 +272,22 @@ impl Progress {
         let elapsed = self.started.elapsed();
         let spinner = SPINNER[elapsed.as_millis() as usize / 80 % SPINNER.len()];
         let cost = match self.is_priced {
-            true => format!("{} of {}", summary::dollars(self.spend.cost), self.ceilings.cost),
+            true => format!("{} of {}", self.spend.cost, self.ceilings.cost),
             false => format!("{} tokens", count(self.spend.tokens())),
         };
-        let meter = format!("{cost} · {}", summary::time(elapsed));
+        let meter = format!("{cost} · {}", time(elapsed));
         let activity = self.screen.fit(&self.activity, meter.len() + 7);
         let status = paint(format!("{meter} · {activity}")).dim();
         self.screen.draw(&format!("  {} {status}", paint(spinner).cyan()));
+    }
+}
+
+/// The ceilings that bind a run, such as `$5.00, 20M tokens, 1h`.
+fn ceilings(spec: &Spec) -> String {
+    let (tokens, time) = (count(spec.ceilings.tokens), time(spec.ceilings.time));
+    match spec.is_priced() {
+        true => format!("{}, {tokens} tokens, {time}", spec.ceilings.cost),
+        false => format!("{tokens} tokens, {time} (no price)"),
     }
 }
 

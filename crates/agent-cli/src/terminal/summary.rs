@@ -1,21 +1,18 @@
-//! What is printed when a run ends or pauses, and the way that amounts are written.
+//! What is printed when a run ends or pauses.
 
 use std::fmt::Write;
 use std::io;
-use std::time::Duration;
 
 use agent_harness::Status;
 use agent_op::{Exhausted, Usd};
 use agent_report::{count, printable};
 use console::Style;
-use jiff::SignedDuration;
 use rustix::fs::fstat;
 
 use crate::exit::Failed;
 use crate::flags::Format;
 use crate::output;
 use crate::result::RunResult;
-use crate::spec::Spec;
 
 /// Prints a result. For `belay run`, stdout gets the answer and nothing else. `shown` is the reply
 /// that stderr showed last, which isn't repeated to the same reader.
@@ -68,7 +65,7 @@ fn account(result: &RunResult, base: &Style) -> String {
 
     let (input, output) = (count(spend.input_tokens), count(spend.output_tokens));
     let bound = if spend.estimated { "at most " } else { "" };
-    let cost = (spend.cost > Usd::ZERO).then(|| format!("{} · ", dollars(spend.cost)));
+    let cost = (spend.cost > Usd::ZERO).then(|| format!("{} · ", spend.cost));
     let bill = format!("{bound}{}{input} tokens in, {output} out", cost.unwrap_or_default());
     format!(
         "\n{}{}\n  {}\n",
@@ -122,23 +119,4 @@ fn is_success(status: Status) -> bool {
 fn streams_meet() -> bool {
     let both = fstat(io::stdout()).ok().zip(fstat(io::stderr()).ok());
     both.is_some_and(|(out, err)| (out.st_dev, out.st_ino) == (err.st_dev, err.st_ino))
-}
-
-/// The ceilings that bind a run, such as `$5.00, 20M tokens, 1h`.
-pub(crate) fn ceilings(spec: &Spec) -> String {
-    let (tokens, time) = (count(spec.ceilings.tokens), time(spec.ceilings.time));
-    match spec.is_priced() {
-        true => format!("{}, {tokens} tokens, {time}", spec.ceilings.cost),
-        false => format!("{tokens} tokens, {time} (no price)"),
-    }
-}
-
-/// An amount rounded up to a hundredth of a cent.
-pub(crate) fn dollars(amount: Usd) -> Usd {
-    Usd::nanos(amount.as_nanos().div_ceil(100_000).saturating_mul(100_000))
-}
-
-/// A time in whole seconds, such as `1m 30s`.
-pub(crate) fn time(time: Duration) -> String {
-    format!("{:#}", SignedDuration::from_secs(time.as_secs().try_into().unwrap_or(i64::MAX)))
 }

@@ -74,7 +74,7 @@ fn the_first_attempt_to_pass_wins() {
         false => says("Never sent.").held(&held),
     });
     let race = ["--model", "chat:quick", "--attempts", "3"];
-    world.code(&repo, &model, CHECK).args(&race).run().says("● [3] init").ends("committed");
+    world.code(&repo, &model, CHECK).args(&race).run().says("● [2] init").ends("committed");
     gate.release();
     assert_eq!(repo.git(&["rev-list", "--count", "--all"]), "2");
     assert_eq!(repo.read("knot.txt"), "bowline\n");

@@ -75,6 +75,7 @@ fn replay_needs_no_server_key_or_repository() {
     assert_eq!(replay("--json").ends("committed"), result);
     replay("--trace").exits(0).says("checkpoint verify-2");
     assert_eq!(model.count(), 4);
+    world.belay(&["fork", "last", "--at", "init"]).run().exits(2).says("which is gone");
 }
 
 #[test]

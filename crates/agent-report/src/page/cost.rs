@@ -57,6 +57,7 @@ pub(super) fn chart(account: &Account<'_>) -> Markup {
                 @if let Some(ceiling) = in_view { path.ceiling d={ "M0 " (y(ceiling)) "H100" } {} }
             }
             p {
+                @if spend.estimated { "≤ " }
                 (show(total))
                 @if let Some(ceiling) = ceiling.filter(|ceiling| *ceiling > 0) {
                     (format!(", {:.1}% of ", 100.0 * total as f64 / ceiling as f64))
