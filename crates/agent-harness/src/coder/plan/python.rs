@@ -3,7 +3,7 @@
 
 use std::process::Stdio;
 
-use toml::{Table, Value};
+use serde_json::Value;
 
 use super::detect::Folder;
 use crate::coder::{disk, git, script};
@@ -11,8 +11,12 @@ use crate::coder::{disk, git, script};
 const REQUIREMENTS: &str = "requirements.txt requirements-dev.txt requirements-test.txt \
     requirements_dev.txt requirements_test.txt dev-requirements.txt test-requirements.txt";
 
+/// The same in a `requirements` folder, the narrowest first. Each includes what it builds on.
+const KEPT_APART: [&str; 5] = ["test.txt", "tests.txt", "testing.txt", "dev.txt", "base.txt"];
+
 /// The usual names for a project's test dependencies, the narrowest first.
 const GROUPS: [&str; 4] = ["test", "tests", "testing", "dev"];
+const EXTRAS: &str = "/project/optional-dependencies";
 
 pub(super) fn has_tests(folder: &Folder) -> bool {
     let is_test = |name: &str| {
@@ -33,10 +37,12 @@ pub(super) async fn setup(folders: &[Folder], checks: &[String]) -> Option<Strin
     if let Some(folder) = folders.iter().find(|folder| folder.has("uv.lock"))
         && runs("uv", &["--version"]).await
     {
-        let extra = test_group(pyproject(folder).get("project"), "optional-dependencies")
-            .map(|(name, _)| name);
-        let mut line =
-            extra.map_or("uv sync".to_owned(), |extra| format!("uv sync --extra {extra}"));
+        let (pyproject, mut line) = (pyproject(folder), "uv sync".to_owned());
+        for (flag, groups) in [("extra", EXTRAS), ("group", "/dependency-groups")] {
+            line.extend(
+                test_group(&pyproject, groups).map(|(name, _)| format!(" --{flag} {name}")),
+            );
+        }
         if needs_pytest && !folder.text("uv.lock").contains("name = \"pytest\"") {
             line += " && uv pip install pytest";
         }
@@ -61,28 +67,59 @@ pub(super) async fn setup(folders: &[Folder], checks: &[String]) -> Option<Strin
 
 /// Arguments for `pip install`.
 fn wanted(folder: &Folder) -> Vec<String> {
-    let pyproject = Value::Table(pyproject(folder));
-    let files = REQUIREMENTS.split(' ').filter(|name| folder.has(name));
-    let mut wanted: Vec<_> = files.map(|name| format!("-r {name}")).collect();
-    if folder.has("setup.py")
-        || ["project", "build-system"].iter().any(|key| pyproject.get(key).is_some())
-    {
-        let extra = test_group(pyproject.get("project"), "optional-dependencies");
-        wanted.push(extra.map_or("-e .".to_owned(), |(name, _)| format!("-e '.[{name}]'")));
+    let pyproject = pyproject(folder);
+    let apart = KEPT_APART.map(|name| format!("requirements/{name}")).into_iter();
+    let apart = apart.filter(|path| folder.has("requirements") && folder.path.join(path).is_file());
+    let files = REQUIREMENTS.split(' ').filter(|name| folder.has(name)).map(str::to_owned);
+    let mut wanted: Vec<_> = files.chain(apart.take(1)).map(|file| format!("-r {file}")).collect();
+
+    let extra = test_group(&pyproject, EXTRAS);
+    let mut lists = Vec::from_iter(test_group(&pyproject, "/dependency-groups").map(|it| it.1));
+    if is_package(folder, &pyproject) {
+        wanted.push(match extra {
+            Some((name, _)) => format!("-e '.[{name}]'"),
+            // Only running it would tell which it has, and pip passes over the others.
+            None if folder.has("setup.py") || folder.has("setup.cfg") => {
+                "-e '.[test,tests,testing]'".to_owned()
+            }
+            None => "-e .".to_owned(),
+        });
+    } else {
+        // An application is imported from where it lies, and may not be installable.
+        lists.extend(
+            pyproject.pointer("/project/dependencies").into_iter().chain(extra.map(|it| it.1)),
+        );
     }
-    let group =
-        test_group(Some(&pyproject), "dependency-groups").and_then(|(_, group)| group.as_array());
-    let packages = group.into_iter().flatten().filter_map(Value::as_str);
+    let listed = lists.into_iter().filter_map(Value::as_array).flatten().filter_map(Value::as_str);
+    let packages = listed.chain(poetry_packages(&pyproject));
     wanted.extend(packages.filter(|package| !package.starts_with('-')).map(script::quote));
     wanted
 }
 
-fn pyproject(folder: &Folder) -> Table {
-    folder.text("pyproject.toml").parse().unwrap_or_default()
+fn is_package(folder: &Folder, pyproject: &Value) -> bool {
+    let has = |pointer| pyproject.pointer(pointer).is_some();
+    folder.has("setup.py")
+        || ["/build-system", "/project/scripts", "/tool/setuptools"].into_iter().any(has)
+        || (has("/project") && folder.has("src"))
 }
 
-fn test_group<'a>(table: Option<&'a Value>, key: &str) -> Option<(&'static str, &'a Value)> {
-    let groups = table?.get(key)?;
+/// The names of Poetry's test dependencies. Their versions are in a syntax that pip doesn't read.
+fn poetry_packages(pyproject: &Value) -> impl Iterator<Item = &str> {
+    let group =
+        test_group(pyproject, "/tool/poetry/group").map(|(_, group)| &group["dependencies"]);
+    let group = group.or(pyproject.pointer("/tool/poetry/dev-dependencies"));
+    let packages = group.and_then(Value::as_object).into_iter().flatten();
+    // One with a path or an address is not the registry's package of that name.
+    let is_registrys = |spec: &Value| spec.is_string() || spec.get("version").is_some();
+    packages.filter(move |(_, spec)| is_registrys(spec)).map(|(name, _)| name.as_str())
+}
+
+fn pyproject(folder: &Folder) -> Value {
+    toml::from_str(&folder.text("pyproject.toml")).unwrap_or_default()
+}
+
+fn test_group<'a>(pyproject: &'a Value, pointer: &str) -> Option<(&'static str, &'a Value)> {
+    let groups = pyproject.pointer(pointer)?;
     GROUPS.into_iter().find_map(|name| Some((name, groups.get(name)?)))
 }
 
