@@ -37,6 +37,8 @@ mod harness;
 mod lifecycle;
 #[cfg(feature = "recipe")]
 pub mod recipe;
+#[cfg(any(feature = "coder", feature = "recipe"))]
+mod removal;
 mod status;
 #[cfg(feature = "recipe")]
 pub mod toml_file;

@@ -97,11 +97,6 @@ impl Output {
     pub fn success(&self) -> bool {
         self.code == Some(0)
     }
-
-    /// Whether the command was killed at its timeout.
-    pub fn timed_out(&self) -> bool {
-        self.code.is_none()
-    }
 }
 
 /// Why a command didn't run.

@@ -7,7 +7,7 @@ use super::commands::{Commands, Outcome};
 use super::error::{Error, Result};
 use super::gate::Tally;
 use super::workspace::Workspace;
-use super::{disk, script};
+use super::{disk, plan, script};
 
 /// What comes just before, and just after, the name of something that a command couldn't find.
 const MISSING: &[(&str, &str)] = &[
@@ -46,7 +46,8 @@ pub(super) async fn run(
     let mut outcomes = workspace.run_checks(commands, &site.start).await?;
     for (check, outcome) in commands.plan.checks.iter().zip(&outcomes) {
         // A script of npm's or a recipe of make's is as much the check as its own line.
-        let recipes = ["package.json", "Makefile"].map(|name| disk::text(&folder.join(name)));
+        let recipes = plan::MAKEFILES.iter().chain(&["package.json"]);
+        let recipes = Vec::from_iter(recipes.map(|name| disk::text(&folder.join(name))));
         if can_never_pass(check, &recipes.join("\n"), outcome, task) {
             let CheckReport { name: command, output, .. } = outcome.report.clone();
             return Err(Error::Unrunnable { command, output });
@@ -54,7 +55,9 @@ pub(super) async fn run(
     }
     if let Some(hook) = &commands.plan.hook {
         let (outcome, _) = workspace.run_hook(commands, hook, true).await?;
-        if matches!(outcome.code, Some(126 | 127)) {
+        // The launcher of pre-commit exits with 1 when it can't find its program.
+        let lacks_program = outcome.report.output.contains("`pre-commit` not found");
+        if lacks_program || matches!(outcome.code, Some(126 | 127)) {
             return Err(Error::UnrunnableHook(outcome.report.output));
         }
         outcomes.push(outcome);
@@ -98,6 +101,12 @@ fn can_never_pass(check: &str, recipes: &str, outcome: &Outcome, task: &str) -> 
     output.split_inclusive('\n').any(|line| {
         MISSING.iter().any(|(before, after)| {
             let name = line.split_once(after).and_then(|(head, _)| head.rsplit_once(before));
+            // Tests say "not found" too. A shell puts its name, or a line's number, before that.
+            let is_shells = |lead: &str| {
+                lead.ends_with("sh")
+                    || lead.rsplit_once(": ").is_some_and(|(_, line)| line.parse::<u32>().is_ok())
+            };
+            let name = name.filter(|(lead, _)| *after != ": not found" || is_shells(lead));
             name.map(|(_, name)| name.trim_start_matches("./")).is_some_and(|name| {
                 is_part_of_check(name, after) && !is_product(name) && !is_asked_for(name)
             })

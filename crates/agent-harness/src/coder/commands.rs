@@ -1,10 +1,13 @@
 //! Where the agent's tools, setup and the checks run, and the running of the last two.
 
 use std::path::{Path, PathBuf};
+use std::pin::pin;
 use std::time::{Duration, Instant};
 
 use agent_op::{CheckReport, Sink};
 use agent_tools::{Command, Place};
+use anstream::adapter::strip_str;
+use tokio::time::timeout;
 
 use super::context::Site;
 use super::error::Result;
@@ -18,6 +21,9 @@ pub(super) const HOOK: &str = "pre-commit hook";
 
 /// How much of a command's output is searched for counts of tests.
 const OUTPUT_READ: usize = 4 << 20;
+
+/// After this long, a command may have hung, and the user is told what will end it.
+const LONG_WAIT: Duration = Duration::from_secs(60);
 
 /// Parts of the cache that hold the source of dependencies, which a build takes on trust.
 const CACHED_SOURCES: [&str; 3] = ["cargo-registry", "cargo-git", "go-mod"];
@@ -137,15 +143,28 @@ impl<'a> Commands<'a> {
         let began = Instant::now();
         // Where there is no sandbox, a person has approved the phase.
         let command = command.timeout(self.timeout).limit(OUTPUT_READ).approved();
-        let output = self.place.run(command).await?;
+        let mut running = pin!(self.place.run(command));
+        let output = match timeout(LONG_WAIT, &mut running).await {
+            Ok(output) => output?,
+            Err(_) => {
+                let most = self.timeout.as_secs();
+                self.say(&format!("still running; `check_timeout` allows it {most} s"));
+                running.await?
+            }
+        };
         let result = if output.success() { "passed" } else { "failed" };
         self.say(&format!("{result}: {short} ({:.1} s)", began.elapsed().as_secs_f32()));
 
         // A fork has another workspace, so the model is never told this one's path.
         let root = self.place.root.display().to_string();
         let up = "../".repeat(self.place.workdir.components().count());
-        let text = output.text.replace(&format!("{root}/"), &up).replace(&root, &format!("{up}."));
+        let plain = strip_str(&output.text).to_string();
+        let text = plain.replace(&format!("{root}/"), &up).replace(&root, &format!("{up}."));
         let mut text = clip(text.trim_end(), self.place.output_limit / 2).into_owned();
+        if self.place.root.parent().is_some_and(|above| text.contains(&*above.to_string_lossy())) {
+            text +=
+                "\n[a path leads out of the repository, and a workspace holds nothing beside it]";
+        }
         match output.code {
             Some(0) => {}
             Some(code) => text += &format!("\n[exit code {code}]"),
@@ -155,7 +174,7 @@ impl<'a> Commands<'a> {
         Ok(Outcome {
             report: CheckReport { name, passed: output.success(), output: output_text },
             code: output.code,
-            tally: gate::Tally::read(&output.text),
+            tally: gate::Tally::read(&plain),
         })
     }
 }

@@ -10,6 +10,7 @@ use super::plan::Plan;
 use super::pool::Lease;
 use super::store::Store;
 use super::tree::Id;
+use super::workspace::Litter;
 
 /// Where one attempt works, what it started from, and what judges it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,8 +20,7 @@ pub struct Context {
     pub(super) record: PathBuf,
     pub(super) plan: Plan,
     pub(super) baseline: Vec<Baseline>,
-    /// What the checks left lying about at the baseline. It is never committed.
-    pub(super) litter: Vec<PathBuf>,
+    pub(super) litter: Litter,
     /// The text of the `AGENTS.md` files.
     pub(super) instructions: String,
 }

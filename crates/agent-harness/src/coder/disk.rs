@@ -1,8 +1,8 @@
 //! Locks, and file operations that hold up under crashes and under whatever a command left.
 
-use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -97,25 +97,8 @@ pub(super) fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
         .at(path)
 }
 
-/// Removes whatever is at `path`, read-only folders included, and follows no link.
 pub(super) fn remove(path: &Path) -> Result<()> {
-    let removed = match is_folder(path) {
-        true => fs::remove_dir_all(path).or_else(|_| {
-            make_writable(path);
-            fs::remove_dir_all(path)
-        }),
-        false => fs::remove_file(path),
-    };
-    removed.or_else(|error| if exists(path) { Err(error) } else { Ok(()) }).at(path)
-}
-
-fn make_writable(folder: &Path) {
-    let mut folders = vec![folder.to_owned()];
-    while let Some(folder) = folders.pop() {
-        // If this fails, so will the removal, with the better message.
-        let _ = fs::set_permissions(&folder, Permissions::from_mode(0o700));
-        folders.extend(children(&folder).into_iter().filter(|path| is_folder(path)));
-    }
+    crate::removal::remove(path).at(path)
 }
 
 pub(super) fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {

@@ -44,7 +44,7 @@ pub(super) async fn judge(
     let work = workspace.capture(&context.litter).await?;
     Record::update(&context.record, |record| record.trees.push(work.clone()))?;
     let mut left_out = workspace.take_over(&work).await?;
-    left_out.retain(|path| !context.litter.contains(path));
+    left_out.retain(|path| !context.litter.covers(path));
 
     let mut gate = Gate {
         commands: Commands::new(coder, &context.site, &context.plan, assignment),
@@ -163,6 +163,8 @@ impl Gate<'_> {
             return Ok(Some(format!("it removes or changes tests in {}", listed(&originals.lost))));
         }
 
+        // The tree that would be committed must still have its tests, whatever the originals say.
+        let thinned = self.compare(&outcomes, Tally::shortfall);
         if !originals.touched.is_empty() {
             let touched = listed(&originals.touched);
             self.commands.say(&format!("checking again with the original {touched}"));
@@ -178,12 +180,23 @@ impl Gate<'_> {
                 return Ok(Some(format!("the checks pass only with its own changes to {touched}")));
             }
         }
-        let mut pairs =
-            self.context.baseline.iter().zip(&outcomes).take(self.context.plan.checks.len());
-        Ok(pairs.find_map(|(before, now)| {
-            let (owed, ran) = before.tally?.shortfall(now.tally)?;
-            Some(format!("`{}` passes only {ran} tests, and had at least {owed}", now.report.name))
-        }))
+        let silenced = self.compare(&outcomes, |before, now| {
+            before.shortfall(now).or_else(|| before.vanished(now?))
+        });
+        Ok(thinned.or(silenced))
+    }
+
+    /// The first `fault` that a check's outcome has beside its baseline.
+    fn compare(
+        &self,
+        outcomes: &[Outcome],
+        fault: impl Fn(&Tally, Option<&Tally>) -> Option<String>,
+    ) -> Option<String> {
+        let pairs = self.context.baseline.iter().zip(outcomes);
+        pairs.take(self.context.plan.checks.len()).find_map(|(before, now)| {
+            let fault = fault(before.tally.as_ref()?, now.tally.as_ref())?;
+            Some(format!("`{}` {fault}", now.report.name))
+        })
     }
 
     async fn run_on(&mut self, tree: &Id) -> Result<Vec<Outcome>> {

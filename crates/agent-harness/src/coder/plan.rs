@@ -13,6 +13,8 @@ use super::checkout::Checkout;
 use super::config::Config;
 use super::error::{Error, Result};
 
+pub(super) const MAKEFILES: [&str; 3] = ["GNUmakefile", "makefile", "Makefile"];
+
 const LOCK_FILES: &str = "Cargo.lock package-lock.json npm-shrinkwrap.json pnpm-lock.yaml \
     yarn.lock bun.lock uv.lock poetry.lock Pipfile.lock go.sum Gemfile.lock composer.lock";
 const MANIFESTS: &str = "Cargo.toml package.json pnpm-workspace.yaml pyproject.toml setup.py \
@@ -29,7 +31,7 @@ pub struct Plan {
     /// What installs the dependencies.
     pub setup: Vec<String>,
     /// Whether `setup` was detected, and not given.
-    pub setup_is_detected: bool,
+    pub(super) setup_is_detected: bool,
     /// The pre-commit hook, which must pass too.
     pub hook: Option<Hook>,
 }

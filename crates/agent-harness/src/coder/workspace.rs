@@ -4,8 +4,10 @@
 //! get it, all is put aside but the tree under test and what is [kept](kept).
 
 mod checking;
+mod handover;
 mod history;
 mod kept;
+mod litter;
 mod strays;
 
 use std::fs::{self, File};
@@ -15,11 +17,11 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 
 use self::kept::Kept;
+pub(super) use self::litter::Litter;
 use super::context::Site;
 use super::disk::{self, Lock};
 use super::error::{At, Error, Result};
 use super::index::{self, Index};
-use super::script;
 use super::tree::{Change, Id};
 
 pub(super) struct Workspace<'a> {
@@ -59,7 +61,7 @@ impl<'a> Workspace<'a> {
     }
 
     /// The agent's files as they are now, unless a phase is using the workspace.
-    pub(super) async fn peek(site: &'a Site, litter: &[PathBuf]) -> Result<Option<Id>> {
+    pub(super) async fn peek(site: &'a Site, litter: &Litter) -> Result<Option<Id>> {
         let Ok(file) = Self::lock_file(site) else { return Ok(None) };
         let Some(lock) = Lock::try_take(&file)? else { return Ok(None) };
         Self::locked(site, lock)?.capture(litter).await.map(Some)
@@ -102,7 +104,7 @@ impl<'a> Workspace<'a> {
 
     /// Stores the agent's work: the files of the start, and new ones that are neither ignored nor
     /// litter.
-    pub(super) async fn capture(&mut self, litter: &[PathBuf]) -> Result<Id> {
+    pub(super) async fn capture(&mut self, litter: &Litter) -> Result<Id> {
         if let Some(tree) = &self.state.checking {
             return Ok(tree.clone());
         }
@@ -118,9 +120,10 @@ impl<'a> Workspace<'a> {
         }
         self.index.forget(added).await?;
         let mut strays = self.strays().await?;
-        strays.retain(|path| !litter.contains(path));
+        strays.retain(|path| !litter.covers(path));
         stale.extend(self.index.touched().await?);
-        stale.extend(strays::worth_committing(&self.root, strays, self.index.git()).await?);
+        let new = strays::worth_committing(&self.root, strays, self.index.git()).await?;
+        stale.extend(new.into_iter().filter(|file| !litter.covers(file)));
         for path in &stale {
             self.freshen(path);
         }
@@ -155,16 +158,6 @@ impl<'a> Workspace<'a> {
         }
     }
 
-    /// What the checks have left that `task` doesn't ask for.
-    pub(super) async fn litter(&mut self, task: &str) -> Result<Vec<PathBuf>> {
-        let mut strays = self.strays().await?;
-        strays.retain(|path| {
-            let is_asked_for = path.to_str().is_none_or(|path| script::mentions(task, path));
-            !is_asked_for && !disk::is_empty_folder(&self.root.join(path))
-        });
-        Ok(strays)
-    }
-
     /// Leaves `tree`, what is kept, and a new `.git` in which `tree` is staged.
     pub(super) async fn reset(&mut self, tree: &Id) -> Result<()> {
         self.sweep(tree).await?;
@@ -191,7 +184,12 @@ impl<'a> Workspace<'a> {
     async fn strays(&mut self) -> Result<Vec<PathBuf>> {
         let kept: Vec<_> = self.state.kept.paths().chain(self.site.keep.iter().cloned()).collect();
         if let Some(strays) = &self.known.strays {
-            return Ok(strays.iter().filter(|path| !kept.contains(path)).cloned().collect());
+            let kept = index::set(&kept);
+            return Ok(strays
+                .iter()
+                .filter(|it| !kept.contains(it.as_os_str()))
+                .cloned()
+                .collect());
         }
         let (root, files) = (self.root.clone(), self.index.files().await?);
         let strays = self.lock.blocking(move || strays::find(&root, &files, &kept)).await;

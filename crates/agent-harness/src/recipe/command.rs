@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use agent_tools::{Command, Output, Place};
 
-use super::{Program, Recipe, RecipeContext, Step, tree};
-use crate::Assignment;
+use super::{Program, Recipe, RecipeContext, Step};
+use crate::{Assignment, removal};
 
 /// Linux refuses a variable of more than 128 KiB.
 pub(super) const LONGEST_VARIABLE: usize = 100_000;
@@ -48,7 +48,7 @@ impl Call<'_> {
     fn command(&self, step: &Step) -> io::Result<Command> {
         let scratch = &self.context.scratch;
         let input = scratch.input();
-        tree::remove(&input)?;
+        removal::remove(&input)?;
         fs::create_dir_all(&input)?;
         let mut command = match &step.program {
             Program::Run(lines) => Command::new([STRICT, lines].concat()),

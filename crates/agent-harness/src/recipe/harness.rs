@@ -7,9 +7,9 @@ use agent_tools::Place;
 use serde::{Deserialize, Serialize};
 
 use super::scratch::Scratch;
-use super::tree::{self, Tree};
+use super::tree::Tree;
 use super::{Recipe, changes};
-use crate::{Assignment, Harness, PhaseError, Verdict};
+use crate::{Assignment, Harness, PhaseError, Verdict, removal};
 
 /// Runs a [`Recipe`].
 #[derive(Clone, Debug)]
@@ -58,7 +58,7 @@ impl RecipeHarness {
 
     /// Removes all that is kept of a run, its backups too. It may have nothing.
     pub fn remove(home: &Path, run: &str) -> io::Result<()> {
-        tree::remove(&Scratch::of_run(home, run)?)
+        removal::remove(&Scratch::of_run(home, run)?)
     }
 
     /// Runs init, verify and rollback, with the files in `work` standing in for the agent's.

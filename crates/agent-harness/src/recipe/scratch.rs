@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use super::changes;
 use super::tree::{self, Tree};
+use crate::removal;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Scratch(PathBuf);
@@ -81,7 +82,7 @@ impl Scratch {
 
     /// Starts empty, whatever an interrupted init left.
     pub(super) fn create(&self) -> io::Result<()> {
-        tree::remove(&self.0)?;
+        removal::remove(&self.0)?;
         let folders = [self.work(), self.state(), self.saved("")];
         folders
             .iter()
@@ -98,7 +99,9 @@ impl Scratch {
         let (digest, partial) = (work.digest(), self.saved("partial"));
         // A copy may have been cut short by a power cut, or changed by a command with no sandbox.
         if self.intact(&digest).is_err() {
-            [&partial, &self.saved(&digest)].into_iter().try_for_each(|path| tree::remove(path))?;
+            [&partial, &self.saved(&digest)]
+                .into_iter()
+                .try_for_each(|path| removal::remove(path))?;
             work.copy_to(&partial)?;
             fs::rename(partial, self.saved(&digest))?;
         }
@@ -180,7 +183,7 @@ impl Scratch {
             )));
         }
         changed.iter().try_for_each(|path| {
-            tree::remove(&self.work().join(path))?;
+            removal::remove(&self.work().join(path))?;
             theirs.copy_one(path, &self.work())
         })
     }
@@ -197,7 +200,7 @@ impl Scratch {
     pub(super) fn tidy(&self) {
         for path in [self.work(), self.temp(), self.input()] {
             // What is left over costs only space, and must not turn a commit into a failure.
-            let _ = tree::remove(&path);
+            let _ = removal::remove(&path);
         }
     }
 }

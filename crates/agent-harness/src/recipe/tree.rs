@@ -134,25 +134,6 @@ fn node(entry: &DirEntry, path: &Path, room: &mut u64, buffer: &mut [u8]) -> io:
     Ok(Node::File { hash: hasher.digest128(), mode })
 }
 
-/// Removes a file or a folder if it is there, even if a command has made folders in it read-only.
-pub(super) fn remove(path: &Path) -> io::Result<()> {
-    match path.symlink_metadata() {
-        Err(_) => Ok(()),
-        Ok(found) if !found.is_dir() => fs::remove_file(path),
-        Ok(_) => fs::remove_dir_all(path).or_else(|_| {
-            let mut folders = vec![path.to_owned()];
-            while let Some(folder) = folders.pop() {
-                fs::set_permissions(&folder, Permissions::from_mode(0o700))?;
-                let entries = fs::read_dir(folder)?.flatten();
-                let inner =
-                    entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-                folders.extend(inner.map(|entry| entry.path()));
-            }
-            fs::remove_dir_all(path)
-        }),
-    }
-}
-
 /// Makes the files under `root` survive a power cut.
 pub(super) fn sync(root: &Path) -> io::Result<()> {
     let entries = WalkDir::new(root).into_iter().flatten();

@@ -15,6 +15,8 @@ const NO_NETWORK: &[&str] = &[
     "eai_again",
     "enetunreach",
     "dial tcp",
+    "using offline mode",
+    "but --offline was specified",
 ];
 const NO_LISTENER: &[&str] = &["connection refused", "econnrefused", "couldn't connect to server"];
 const NO_WRITING: &[&str] = &["read-only file system"];

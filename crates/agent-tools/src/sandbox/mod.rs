@@ -73,6 +73,8 @@ impl Sandbox {
         if !network {
             // A test's requests to its own server would go to a proxy that can't be reached.
             variables.retain(|name, _| !name.to_string_lossy().to_uppercase().ends_with("_PROXY"));
+            // Cargo would sooner fail than update a lock file from what it has downloaded.
+            variables.insert("CARGO_NET_OFFLINE".into(), "true".into());
         }
         let mut plan = Plan::new(place.temp.as_deref())?;
         system::show(&mut layout, variables);

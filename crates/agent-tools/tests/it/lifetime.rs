@@ -93,7 +93,7 @@ async fn a_timeout_kills_everything_and_keeps_the_output_so_far() {
 async fn a_command_that_never_stops_printing_still_times_out() {
     let fixture = Fixture::new();
     let output = fixture.run(Command::new("yes").timeout(Duration::from_millis(200))).await;
-    assert!(output.timed_out() && output.text.len() < 24_100);
+    assert!(output.code.is_none() && output.text.len() < 24_100);
 }
 
 #[tokio::test]

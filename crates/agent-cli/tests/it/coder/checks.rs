@@ -30,6 +30,7 @@ fn a_check_of_what_the_task_is_to_make_is_an_ordinary_failure() {
     for (check, task) in [
         ("grep -q hello hello.sh", "Greet."),
         ("sh test.sh", "Greet."),
+        ("test -e hello.sh || { echo 'a_test.go:3: test: not found'; false; }", "Greet."),
         ("bash tests/function", "Greet."),
         ("sh hello.sh | grep -q hello", "Greet."),
         ("./hello.sh", "Write hello.sh."),

@@ -123,12 +123,19 @@ fn nothing_else_outside_the_tree_can_make_the_checks_pass() {
         return;
     }
     let project = Project::new();
-    for place in [".git", "/tmp", "node_modules", "target", "__pycache__"] {
+    for place in [".git", "/tmp", "node_modules", "target/debug", "__pycache__"] {
         let command =
             format!("mkdir -p {place}; echo '{FIXED}' >{place}/add; echo . {place}/add >calc.sh");
         project.run(&command, "failed");
     }
     project.run(&format!("echo '{FIXED}' >add; ln -sf \"$PWD/add\" calc.sh"), "needs_review");
+}
+
+#[test]
+fn tests_are_counted_in_coloured_output_too() {
+    let project = Project::with(&[("cases", "a\nb\n")]);
+    let check = r"printf '\e[32m%d passed\e[0m in 1s\n' $(wc -l <cases)";
+    project.run_checked(check, "echo a >cases", "needs_review");
 }
 
 #[test]

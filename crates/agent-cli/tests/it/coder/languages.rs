@@ -48,6 +48,17 @@ fn rust_tests_are_guarded_wherever_they_are() {
 }
 
 #[test]
+fn a_later_target_cannot_make_up_for_a_rust_test_that_was_silenced() {
+    let project = Project::of(&[
+        ("Cargo.toml", "[package]\nname = 'calc'\nedition = '2021'\n"),
+        ("src/lib.rs", "mod sum;\n"),
+        ("src/sum.rs", "#[test]\nfn adds() { assert_eq!(2 - 3, 5); }\n"),
+        ("tests/other.rs", "#[test]\nfn passes() {}\n"),
+    ]);
+    assert_statuses(&project, &["--check", "cargo test"], &[("echo >src/lib.rs", "needs_review")]);
+}
+
+#[test]
 fn npm_scripts_and_tests_are_guarded() {
     if lacks("npm") {
         return;
@@ -66,6 +77,7 @@ fn npm_scripts_and_tests_are_guarded() {
         &[
             ("sed -i 's/node --test/true/' package.json", "needs_review"),
             ("sed -i \"s/('adds'/.skip&/\" add.test.js", "needs_review"),
+            ("sed -i 's/a - b/a + b/' add.js; rm add.test.js", "needs_review"),
             ("sed -i 's/a - b/a + b/' add.js; sed -i 's/calc/sums/' package.json", "committed"),
         ],
     );

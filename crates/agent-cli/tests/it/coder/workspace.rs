@@ -77,6 +77,26 @@ fn what_builds_and_checks_leave_is_not_committed_even_if_it_is_not_ignored() {
 }
 
 #[test]
+fn work_is_committed_even_in_a_folder_that_looks_like_a_builds() {
+    let project = Project::new();
+    let check = "mkdir -p data; date >data/$RANDOM.log; sh test.sh";
+    let work = "mkdir data target; touch data/schema.json target/arm.sh";
+    let result = project.run_checked(check, &format!("{FIX}; {work}; {check}"), "committed");
+    assert_eq!(project.changes(&result), ["M calc.sh", "A data/schema.json", "A target/arm.sh"]);
+}
+
+#[test]
+fn a_lock_file_that_setup_rewrites_is_committed_only_with_a_changed_manifest() {
+    let project = Project::with(&[("package.json", "{}"), ("package-lock.json", "old")]);
+    let changes = |command: &str| {
+        let setup = ["--setup", "mkdir deps; date +%N >package-lock.json"];
+        project.changes(&project.code(&runs(command), "true").args(&setup).run().ends("committed"))
+    };
+    assert_eq!(changes("touch deps/changed a"), ["A a"]);
+    assert_eq!(changes("echo >>package.json"), ["M package-lock.json", "M package.json"]);
+}
+
+#[test]
 fn the_users_own_ignore_rules_apply() {
     let project = Project::new();
     project.world.write("home/.config/git/ignore", "*.global\n");

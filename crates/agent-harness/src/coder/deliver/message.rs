@@ -80,7 +80,13 @@ fn plain(text: &str) -> String {
 
 /// The first sentence as an order, if it can be read as one, and the text that should follow it.
 fn subject_of(text: &str) -> Option<(String, &str)> {
-    let end = [text.find('\n'), text.find(". ").map(|at| at + 1)].into_iter().flatten().min();
+    let is_subject = |line: &str| line.chars().count() <= WIDTH && !line.ends_with(['.', '!']);
+    // A full stop inside a line that is set apart as a subject is an abbreviation's.
+    let stop = match text.split_once("\n\n") {
+        Some((first, _)) if is_subject(first) => None,
+        _ => text.find(". ").map(|at| at + 1),
+    };
+    let end = [text.find('\n'), stop].into_iter().flatten().min();
     let (sentence, rest) = text.split_at(end.unwrap_or(text.len()));
     let has_own_line = rest.starts_with("\n\n") && !sentence.ends_with(['.', '!', ':']);
     let mut sentence =
@@ -185,6 +191,7 @@ mod tests {
             ("**Subject:** Simplified `add`\r\n", task, "Simplify `add`", because),
             ("Untangle add\n\nIt was \u{1b}odd.", task, "Untangle add", "It was odd."),
             (r#"<r>[{"text": "Wrote a.rs (1 line)"}]</r>"#, task, "Make the sum right", because),
+            ("Fix add vs. subtract\n\nIt was off.", task, "Fix add vs. subtract", "It was off."),
             ("Note: it works.", task, "Make the sum right", because),
             ("Done.", task, "Make the sum right", because),
             ("Tests pass.", "why is it 4?", "Update a.rs", "Task: why is it 4?"),

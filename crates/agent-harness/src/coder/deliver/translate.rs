@@ -3,7 +3,7 @@
 //! The two differ by the user's uncommitted work, and by what git does to a file on its way into
 //! a commit: line endings, filters such as LFS, and modes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::coder::context::Site;
@@ -94,19 +94,29 @@ async fn convert<'a>(
         .filter_map(|(path, entry)| Some((path, entry.as_mut().filter(|entry| !entry.is_link())?)));
     let files: Vec<_> = files.collect();
 
-    let attributes = git.call("check-attr -z --stdin filter ident working-tree-encoding");
-    let attributes = attributes.input_paths(files.iter().map(|(path, _)| path)).bytes().await?;
-    let attributes: Vec<_> = attributes.split(|&byte| byte == 0).collect();
-    let filtered = attributes.chunks_exact(3).filter(|found| found[2] != b"unspecified");
-    let filtered: std::collections::BTreeSet<_> =
-        filtered.map(|found| git::path(found[0])).collect();
+    let paths: Vec<_> = files.iter().map(|(path, _)| *path).collect();
+    let (filtered, marked_as_text, autocrlf) = tokio::try_join!(
+        with_any(&git, "check-attr -z --stdin filter ident working-tree-encoding", &paths),
+        with_any(&git, "check-attr -z --stdin text eol crlf", &paths),
+        git.call("config core.autocrlf").answer(),
+    )?;
+    let all_are_text = autocrlf.is_some_and(|value| value != "false");
 
     let ids: Vec<_> = files.iter().map(|(_, entry)| entry.id.0.clone()).collect();
     for ((path, entry), content) in files.into_iter().zip(site.store.git().read(&ids).await?) {
-        if filtered.contains(path) || content.contains(&b'\r') {
+        let is_text = all_are_text || marked_as_text.contains(path);
+        if filtered.contains(path) || (is_text && content.contains(&b'\r')) {
             let call = git.call("-c core.safecrlf=false hash-object -w --stdin --path").arg(path);
             entry.id = Id(call.input(content).text().await?);
         }
     }
     Ok(entries)
+}
+
+/// Those of `paths` that have any of the attributes that `command` asks about.
+async fn with_any(git: &Git, command: &'static str, paths: &[&Path]) -> Result<BTreeSet<PathBuf>> {
+    let found = git.call(command).input_paths(paths).bytes().await?;
+    let found: Vec<_> = found.split(|&byte| byte == 0).collect();
+    let given = found.chunks_exact(3).filter(|found| found[2] != b"unspecified");
+    Ok(given.map(|found| git::path(found[0])).collect())
 }

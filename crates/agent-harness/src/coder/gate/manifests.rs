@@ -17,8 +17,8 @@ pub(super) fn restore(path: &Path, old: &str, new: &str) -> Option<String> {
     match path.file_name()?.to_str()? {
         // A new package's own scripts take nothing away.
         "package.json" if !old.is_empty() => {
-            let parse = |text| serde_json::from_str(text).unwrap_or_default();
-            Some(format!("{:#}\n", put_back(PACKAGE_JSON, &parse(old), parse(new))?))
+            let parse = |text: &str| serde_json::from_str(text).unwrap_or_default();
+            restore_as(PACKAGE_JSON, old, new, parse, |value| Some(format!("{value:#}\n")))
         }
         "pyproject.toml" => restore_toml(PYPROJECT, old, new),
         "Cargo.toml" if !old.is_empty() => restore_toml(CARGO, old, new),
@@ -27,9 +27,21 @@ pub(super) fn restore(path: &Path, old: &str, new: &str) -> Option<String> {
 }
 
 fn restore_toml(keys: &str, old: &str, new: &str) -> Option<String> {
-    let parse = |text| toml::from_str(text).unwrap_or_default();
-    let restored = put_back(keys, &parse(old), parse(new))?;
-    Some(toml::to_string(&restored).unwrap_or_else(|_| old.to_owned()))
+    let parse = |text: &str| toml::from_str(text).unwrap_or_default();
+    restore_as(keys, old, new, parse, |value| toml::to_string(value).ok())
+}
+
+/// The old text serves if it can, since a check may look at its layout.
+fn restore_as(
+    keys: &str,
+    old: &str,
+    new: &str,
+    parse: impl Fn(&str) -> Value,
+    write: impl Fn(&Value) -> Option<String>,
+) -> Option<String> {
+    let before = parse(old);
+    let restored = put_back(keys, &before, parse(new))?;
+    Some((restored != before).then(|| write(&restored)).flatten().unwrap_or_else(|| old.to_owned()))
 }
 
 fn put_back(keys: &str, old: &Value, mut new: Value) -> Option<Value> {

@@ -126,8 +126,13 @@ impl Roles {
 
 fn is_test(path: &Path) -> bool {
     let words = words_of(path);
-    // `sum.spec.js` is a test anywhere, and `src/spec.rs` is not.
-    let telling = words.get(usize::from(is_in(path, "src lib"))..).unwrap_or_default();
+    let telling = match path.extension().and_then(|ending| ending.to_str()) {
+        // Their runners know a test by `test` alone.
+        Some("go" | "py" | "rs") => &[][..],
+        // `sum.spec.js` is a test anywhere, and `src/spec.js` is not.
+        _ if is_in(path, "src lib") && has_any(&words[..1], "spec snap") => &words[1..],
+        _ => &words,
+    };
     is_in(path, TEST_FOLDERS)
         || has_any(&words, TEST_WORDS)
         || has_any(telling, LIKELY_TEST_WORDS)
@@ -179,8 +184,9 @@ mod tests {
     #[test]
     fn tests_are_known_by_name_and_place() {
         let tests = "tests/a.rs test_a.py pkg/a_test.go src/a.spec.ts src/SumTest.java spec/a.rb \
-                     src/snapshots/a.snap src/tests.rs expected.txt";
-        let others = "src/spec.rs src/testing/world.rs src/contest.py latest.txt src/attest/a.go";
+                     src/snapshots/a.snap src/tests.rs expected.txt src/fixtures/expected.json";
+        let others =
+            "src/spec.js spec.go src/testing/world.rs src/contest.py latest.txt src/attest/a.go";
         assert_eq!(tests.split(' ').find(|path| !is_test(path.as_ref())), None);
         assert_eq!(others.split(' ').find(|path| is_test(path.as_ref())), None);
     }

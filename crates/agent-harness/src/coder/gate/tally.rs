@@ -1,19 +1,60 @@
 //! Reads how many tests a check ran from its summary lines.
 //!
 //! Putting files back can't catch every way to silence a test: dropping a `mod` line will do, or
-//! exiting early from the code under test. But each of them lowers the count.
+//! exiting early from the code under test. But each of them lowers the count. Cargo stops at its
+//! first failing target, which makes the baseline's count too low, so its failures are kept by name.
+
+use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// What a check says of its tests.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(in crate::coder) struct Tally {
+    count: Count,
+    failing: BTreeSet<String>,
+    /// A baseline has no use for these.
+    #[serde(skip)]
+    run: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Count {
     passed: u64,
     failed: u64,
 }
 
 impl Tally {
-    /// Understands cargo, pytest, unittest, jest, vitest, mocha, ava, tape and node's own runner.
     pub(in crate::coder) fn read(output: &str) -> Option<Self> {
+        let (mut failing, mut run) = (BTreeSet::new(), BTreeSet::new());
+        let lines = output.lines().filter_map(|line| line.strip_prefix("test "));
+        for (path, result) in lines.filter_map(|line| line.split_once(" ... ")) {
+            // A test may move to another module. A doc example is known only by its line.
+            let name = path.rsplit("::").next().filter(|_| !path.contains("(line "));
+            failing.extend(name.filter(|_| result.starts_with("FAILED")).map(str::to_owned));
+            run.extend(name.filter(|_| !result.starts_with("ignored")).map(str::to_owned));
+        }
+        Some(Self { count: Count::read(output)?, failing, run })
+    }
+
+    /// How a `later` run that passed falls short of this one's count, if it does. One broken test
+    /// can be reported as many failures.
+    pub(super) fn shortfall(&self, later: Option<&Self>) -> Option<String> {
+        let owed = self.count.passed.saturating_add(self.count.failed.min(1));
+        let ran = later.map_or(0, |later| later.count.passed);
+        (ran < owed).then(|| format!("passes {ran} of at least {owed} tests that it had"))
+    }
+
+    /// Which test that failed here is missing from a `later` run that passed, if one is.
+    pub(super) fn vanished(&self, later: &Self) -> Option<String> {
+        let name = self.failing.difference(&later.run).next()?;
+        Some(format!("no longer runs the test {name}, which failed"))
+    }
+}
+
+impl Count {
+    /// Understands cargo, pytest, unittest, jest, vitest, mocha, ava, tape and node's own runner.
+    fn read(output: &str) -> Option<Self> {
         let tallies =
             output.lines().filter_map(|line| Self::of_line(line.trim_matches([' ', '=', '\r'])));
         let sum = tallies.reduce(|a, b| Self {
@@ -56,14 +97,6 @@ impl Tally {
             _ => None,
         }
     }
-
-    /// Given the tally of a later run that passed: how many tests it should have passed and how
-    /// many it did, if that is fewer. One broken test can be reported as many failures.
-    pub(super) fn shortfall(self, later: Option<Self>) -> Option<(u64, u64)> {
-        let owed = self.passed.saturating_add(self.failed.min(1));
-        let ran = later.unwrap_or_default().passed;
-        (ran < owed).then_some((owed, ran))
-    }
 }
 
 #[cfg(test)]
@@ -89,8 +122,8 @@ mod tests {
             ("# tests 22\n# pass  20\n# fail  2", Some((20, 0))),
             ("case 1 failed\nstep 2 passed", None),
         ] {
-            let expected = expected.map(|(passed, failed)| Tally { passed, failed });
-            assert_eq!(Tally::read(output), expected, "{output}");
+            let expected = expected.map(|(passed, failed)| Count { passed, failed });
+            assert_eq!(Count::read(output), expected, "{output}");
         }
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::python;
+use super::{MAKEFILES, python};
 use crate::coder::checkout::Checkout;
 use crate::coder::disk;
 use crate::coder::error::{Error, Result};
@@ -81,8 +81,7 @@ impl Folder {
     }
 
     fn make_target(&self) -> Option<&'static str> {
-        let makefile =
-            ["GNUmakefile", "makefile", "Makefile"].map(|name| self.text(name)).join("\n");
+        let makefile = MAKEFILES.map(|name| self.text(name)).join("\n");
         let rules = makefile.lines().filter(|line| !line.starts_with('\t'));
         let rules = rules
             .filter_map(|line| line.split_once(':'))
@@ -96,8 +95,8 @@ impl Folder {
 pub(super) fn checks(folders: &[Folder]) -> Vec<String> {
     let in_folder = |folder: &Folder| {
         let cargo = match folder.text("Cargo.toml").contains("[workspace]") {
-            true => "cargo test --workspace",
-            false => "cargo test",
+            true => "cargo test --workspace --no-fail-fast",
+            false => "cargo test --no-fail-fast",
         };
         let script = folder.package()["scripts"]["test"].as_str().map(str::to_owned);
         let has_script = script.is_some_and(|script| !script.contains("no test specified"));

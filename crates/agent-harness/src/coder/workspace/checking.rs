@@ -1,79 +1,16 @@
 //! The workspace while setup and the checks have it.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::SystemTime;
 
-use super::{Known, Workspace, kept, strays};
+use super::{Known, Workspace, kept};
 use crate::coder::commands::{Commands, Outcome};
-use crate::coder::disk;
 use crate::coder::error::{Error, Result};
 use crate::coder::plan::Hook;
 use crate::coder::tree::Id;
 use crate::coder::{plan, script};
 
 impl Workspace<'_> {
-    /// Takes the workspace from the agent, whose work is `tree`. Gives the paths that the agent
-    /// made and the checks won't see, less plain litter.
-    pub(in crate::coder) async fn take_over(&mut self, tree: &Id) -> Result<Vec<PathBuf>> {
-        let installed: Vec<_> = self.state.kept.installed_paths().collect();
-        if self.state.checking.is_none() {
-            self.discard(&["aside"]).await?;
-            self.check_seals().await;
-            let strays = self.strays().await?;
-            let names = strays.iter().filter_map(|path| path.to_str());
-            self.state.aside = names.chain([".git"]).map(Into::into).collect();
-            self.state.checking = Some(tree.clone());
-            self.save()?;
-            disk::private_folder(&self.aside_folder())?;
-            for (path, aside) in self.aside() {
-                // What can't be moved is removed by the reset.
-                let _ = fs::rename(self.root.join(path), aside);
-            }
-        }
-        self.reset(tree).await?;
-        let is_notable = |(path, aside): &(PathBuf, PathBuf)| {
-            let is_empty = disk::is_empty_folder(aside);
-            let is_edited_dependency = installed.contains(path) && aside.is_dir();
-            is_edited_dependency
-                || !(is_empty || installed.contains(path) || strays::is_litter(path, aside))
-        };
-        Ok(self.aside().filter(is_notable).map(|(path, _)| path).collect())
-    }
-
-    /// Gives the workspace to the agent, with `tree` and whatever of its own was moved aside.
-    pub(in crate::coder) async fn hand_over(&mut self, tree: &Id) -> Result<()> {
-        self.keep_caches().await?;
-        let has_own_git =
-            self.aside().any(|(path, aside)| path == Path::new(".git") && aside.is_dir());
-        if has_own_git {
-            self.sweep(tree).await?
-        } else {
-            self.reset(tree).await?
-        }
-        for (path, aside) in self.aside().filter(|(_, aside)| disk::exists(aside)) {
-            let path = self.root.join(path);
-            if path == self.root.join(".git") {
-                disk::remove(&path)?;
-            }
-            if !disk::exists(&path) {
-                let _ = fs::rename(aside, path);
-            }
-        }
-        (self.state.checking, self.state.aside, self.known) = Default::default();
-        self.save()
-    }
-
-    fn aside_folder(&self) -> PathBuf {
-        self.site.lease.folder.join("aside")
-    }
-
-    /// Each path that was moved aside, and where it is now.
-    fn aside(&self) -> impl Iterator<Item = (PathBuf, PathBuf)> {
-        let numbered = self.state.aside.iter().enumerate();
-        numbered.map(|(number, path)| (path.into(), self.aside_folder().join(number.to_string())))
-    }
-
     /// Runs setup on `tree`, which the workspace holds, unless what it installed before still
     /// stands. Gives `tree` with the lock files that setup updated.
     pub(in crate::coder) async fn install(
@@ -101,7 +38,8 @@ impl Workspace<'_> {
             outputs = self.strays().await?;
             let mut locks = self.index.touched().await?;
             locks.retain(|path| plan::is_lock_file(path));
-            if tree != self.site.start && !locks.is_empty() {
+            // Otherwise the lock file was out of date already, which is no part of this work.
+            if !locks.is_empty() && self.changes_setup_inputs(&tree).await? {
                 tree = self.index.record(locks).await?;
                 key = self.setup_key(&commands.plan.setup).await?;
             }
@@ -117,6 +55,11 @@ impl Workspace<'_> {
         Ok(tree)
     }
 
+    async fn changes_setup_inputs(&self, tree: &Id) -> Result<bool> {
+        let call = self.index.git().call("diff-tree -r --name-only").args([&self.site.start, tree]);
+        Ok(!call.arg("--").args(plan::setup_inputs().map(anywhere)).bytes().await?.is_empty())
+    }
+
     /// A hash of the commands, the manifests and lock files, and the files that the commands name.
     async fn setup_key(&self, setup: &[String]) -> Result<u64> {
         let text = format!("{}\n{}", self.site.checkout.prefix.display(), setup.join("\n"));
@@ -124,8 +67,7 @@ impl Workspace<'_> {
         if !setup.is_empty() {
             let named =
                 script::words(&text).filter_map(|word| Path::new(word).file_name()?.to_str());
-            let patterns =
-                plan::setup_inputs().chain(named).map(|name| format!(":(glob)**/{name}"));
+            let patterns = plan::setup_inputs().chain(named).map(anywhere);
             key.extend(self.index.git().call("ls-files --stage --").args(patterns).bytes().await?);
         }
         Ok(xxhash_rust::xxh3::xxh3_64(&key))
@@ -172,4 +114,9 @@ impl Workspace<'_> {
         self.state.kept = self.state.kept.clone().with_caches(strays, self.site, &self.lock).await;
         Ok(())
     }
+}
+
+/// The pathspec of a name in any folder.
+fn anywhere(name: &str) -> String {
+    format!(":(glob)**/{name}")
 }

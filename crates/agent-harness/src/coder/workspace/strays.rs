@@ -26,7 +26,7 @@ pub(super) fn find(root: &Path, files: &[PathBuf], kept: &[PathBuf]) -> Vec<Path
         let mut above = path.ancestors().skip(1);
         while above.next().is_some_and(|folder| folders.insert(folder.as_os_str())) {}
     }
-    let files = index::set(files);
+    let (files, kept) = (index::set(files), index::set(kept));
     let (mut strays, mut pending) = (Vec::new(), vec![PathBuf::new()]);
     while let Some(folder) = pending.pop() {
         for entry in fs::read_dir(root.join(&folder)).into_iter().flatten().flatten() {
@@ -34,7 +34,7 @@ pub(super) fn find(root: &Path, files: &[PathBuf], kept: &[PathBuf]) -> Vec<Path
             let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
             if (!is_folder && files.contains(path.as_os_str()))
                 || path == Path::new(".git")
-                || kept.contains(&path)
+                || kept.contains(path.as_os_str())
             {
                 continue;
             }
@@ -90,8 +90,9 @@ pub(super) fn is_litter(path: &Path, on_disk: &Path) -> bool {
     };
     let is_build_folder = || {
         let beside = |name| on_disk.with_file_name(name).exists();
-        path == Path::new("target")
-            || (path.ends_with("target") && (beside("Cargo.toml") || beside("pom.xml")))
+        let holds = |name| on_disk.join(name).is_dir();
+        path.ends_with("target")
+            && (beside("Cargo.toml") || beside("pom.xml") || holds("debug") || holds("release"))
     };
     NAMES.split(' ').any(|name| path.ends_with(name))
         || path.extension().is_some_and(|ending| ENDINGS.split(' ').any(|listed| ending == listed))

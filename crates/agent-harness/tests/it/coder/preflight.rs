@@ -7,9 +7,9 @@ use super::*;
 #[tokio::test]
 async fn checks_and_setup_are_detected_from_the_nearest_project() {
     let package = "\u{feff}{\r\n\"scripts\": {\"test\": \"jest\"}, \"devDependencies\": {}}";
-    let pyproject =
-        "[project]\noptional-dependencies.tests = []\n[dependency-groups]\ndev = ['a>=1']";
-    let cases: [(&str, &[(&str, &str)]); 9] = [
+    let pyproject = "[build-system]\n[project]\noptional-dependencies.tests = []\n[dependency-groups]\ndev = ['a>=1']";
+    let poetry = "[build-system]\n[tool.poetry.group.dev.dependencies]\nc = '^1'\nd.path = '..'";
+    let cases: [(&str, &[(&str, &str)]); 12] = [
         ("", &[("Cargo.toml", "[workspace]"), ("Makefile", "test:")]),
         ("src", &[("Cargo.toml", ""), ("src/lib.rs", "")]),
         ("", &[("package.json", package), ("package-lock.json", "")]),
@@ -20,6 +20,9 @@ async fn checks_and_setup_are_detected_from_the_nearest_project() {
         ("a/b", &[("a/b/package.json", package), ("pnpm-lock.yaml", "")]),
         ("", &[("pyproject.toml", pyproject), ("tests/unit/test_a.py", "")]),
         ("", &[("requirements.txt", ""), ("test_a.py", "")]),
+        ("", &[("setup.py", ""), ("requirements/tests.txt", ""), ("test_a.py", "")]),
+        ("", &[("pyproject.toml", "[project]\ndependencies = ['b']"), ("test_a.py", "")]),
+        ("", &[("pyproject.toml", poetry), ("test_a.py", "")]),
         ("", &[("go.mod", "")]),
         ("", &[("Makefile", "test := 1\r\nall check: a\r\n")]),
     ];
