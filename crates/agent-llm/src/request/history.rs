@@ -14,9 +14,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::http::Body;
 
-/// Each block is a frame of a request, and the open one may move when it grows. This size keeps
-/// both the move and the number of frames small.
-const BLOCK_BYTES: usize = 64 * 1024;
+/// Below this, the open block is cheap to copy. A block is a frame of a request, and a request of
+/// many frames takes many writes, so a conversation that never branches keeps just one.
+const SMALL_BYTES: usize = 64 * 1024;
 
 /// A prefix of a log.
 #[derive(Clone, Default)]
@@ -75,15 +75,18 @@ impl Log {
     fn append(&mut self, bytes: &[u8], calls: &[ToolCall]) {
         self.len += bytes.len();
         self.call_ids.extend(calls.iter().map(|call| xxh3_64(call.id.as_bytes())));
-        // This copies only if a request or another log still holds the block.
-        let mut open = Vec::from(mem::take(&mut self.open));
-        // Exact, since spare room would be paid for by each of thousands of conversations.
-        open.reserve_exact(bytes.len());
-        open.extend_from_slice(bytes);
-        self.open = open.into();
-        if self.open.len() >= BLOCK_BYTES {
+        // A block that a request or another log still holds must be copied to grow.
+        if self.open.len() >= SMALL_BYTES && !self.open.is_unique() {
             self.sealed.push(mem::take(&mut self.open));
         }
+        let mut open = Vec::from(mem::take(&mut self.open));
+        match open.len() < SMALL_BYTES {
+            // Spare room would be paid for by each of thousands of conversations.
+            true => open.reserve_exact(bytes.len()),
+            false => open.reserve(bytes.len()),
+        }
+        open.extend_from_slice(bytes);
+        self.open = open.into();
     }
 
     /// Of the first `len` bytes, hands the sealed ones to `share` and returns the rest.
