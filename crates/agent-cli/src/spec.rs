@@ -37,8 +37,7 @@ pub(crate) struct Spec {
     pub(crate) models: Vec<ModelSpec>,
     pub(crate) ceilings: Ceilings,
     pub(crate) sandbox: Sandbox,
-    /// Whether the run began in a working sandbox, and so asks for no approval of its commands.
-    #[serde(default)]
+    /// Whether a harness began in a working sandbox, and so asks for no approval of its phases.
     pub(crate) began_confined: bool,
     /// The names of its MCP servers. Their settings may hold secrets, so they are read anew.
     pub(crate) mcp: Vec<String>,
@@ -72,7 +71,9 @@ impl Spec {
     ) -> Self {
         let (ceilings, sandbox) = (config.ceilings(), config.sandbox());
         let mcp = config.mcp().into_keys().collect();
-        let began_confined = !sandbox.disabled && agent_tools::probe().is_ok();
+        // The probe would be a third of the cost of a short `belay run`, which has no phases.
+        let has_phases = !matches!(program, Program::Run { .. });
+        let began_confined = has_phases && !sandbox.disabled && agent_tools::probe().is_ok();
         let dir = config.dir.clone();
         Self { program, task, dir, models, ceilings, sandbox, began_confined, mcp }
     }

@@ -22,6 +22,12 @@ pub trait Tool: Send + Sync {
         Policy::default()
     }
 
+    /// The tool to call in this one's place once a person has approved a call that it refused with
+    /// [`ToolErrorKind::NeedsApproval`]. This must do no IO.
+    fn once_approved(&self) -> Option<Arc<dyn Tool>> {
+        None
+    }
+
     /// Runs the tool.
     ///
     /// Cancellation drops the future, which must stop whatever it started. What was written to
@@ -147,6 +153,8 @@ pub enum ToolErrorKind {
     UnknownTool,
     /// The call was interrupted and is unsafe to repeat. It may or may not have taken effect.
     OutcomeUnknown,
+    /// The tool did nothing, and found that it needs a person's word. See [`Tool::once_approved`].
+    NeedsApproval,
 }
 
 impl ToolError {

@@ -72,8 +72,9 @@ impl Place {
     /// `read_file`, `write_file`, `edit_file`, `search`, `list_files` and `shell`, less the two
     /// that write if nothing may be written. Each result is a JSON string.
     ///
-    /// Whoever calls `shell` must honour its [`Policy`](agent_op::Policy): it asks for approval
-    /// where nothing else would hold a command to these bounds.
+    /// On a machine with no sandbox, `shell` refuses until it is
+    /// [approved](agent_op::Tool::once_approved). In a read-only place whose sandbox is turned off,
+    /// its [`Policy`](agent_op::Policy) asks for approval, since nothing else would stop a write.
     pub fn tools(&self) -> Toolbox {
         tools::toolbox(self)
     }

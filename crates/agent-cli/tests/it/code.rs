@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Gate, Model, Reply, Repo, Request, World, can_run, says, text, write};
+use crate::support::{Gate, Model, Reply, Repo, Request, World, can_run, says, shell, text, write};
 
 pub(crate) const CHECK: &str = "grep -qx bowline knot.txt || { echo wrong knot; exit 1; }";
 
@@ -153,6 +153,15 @@ fn with_no_sandbox_the_demo_runs_and_other_work_waits_for_approval() {
         || world.belay(&["resume", "last", "--json", "--max-tokens", "1M"]).under(&wrapper);
     resume().run().exits(2).says("began in a sandbox");
     resume().args(&["--no-sandbox"]).run().ends("committed");
+
+    let model = Model::script([shell("echo ran >>log"), says("Done.")]);
+    let run = world.belay(&["run", "Go.", "--write", "--json"]).at(&repo).model(&model);
+    run.under(&wrapper).run().says("there is no sandbox here").ends("waiting");
+    assert!(!repo.has("log"));
+    world.belay(&["approve", "last"]).run().exits(0);
+    resume().run().ends("answered");
+    assert_eq!(repo.read("log"), "ran\n");
+    world.belay(&["replay", "last"]).run().exits(0);
 }
 
 #[test]

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use agent_op::{
-    Cx, Effect, Event, Failure, Op, ToolCall, ToolError, ToolRequest, ToolResult, ask, attempt,
-    call_tool, emit, par, pure,
+    Cx, Effect, Event, Failure, Op, ToolCall, ToolError, ToolErrorKind, ToolRequest, ToolResult,
+    ask, attempt, call_tool, emit, par, pure,
 };
 use serde_json::Value;
 
@@ -15,7 +15,7 @@ use super::brief::Brief;
 pub(super) async fn answer<S: Send + 'static>(
     cx: &mut Cx<S>,
     agent: &Agent<S>,
-    brief: &Brief,
+    brief: &Arc<Brief>,
     calls: &[ToolCall],
 ) -> Vec<ToolResult> {
     let only_reads = |call: &ToolCall| {
@@ -37,7 +37,7 @@ pub(super) async fn answer<S: Send + 'static>(
 
 fn answer_one<S: Send + 'static>(
     agent: &Agent<S>,
-    brief: &Brief,
+    brief: &Arc<Brief>,
     call: &ToolCall,
 ) -> Op<S, ToolResult> {
     let outcome = prepare(agent, brief, call).unwrap_or_else(|error| {
@@ -56,7 +56,7 @@ pub(super) type Answer = Result<Arc<Value>, String>;
 
 fn prepare<S: Send + 'static>(
     agent: &Agent<S>,
-    brief: &Brief,
+    brief: &Arc<Brief>,
     call: &ToolCall,
 ) -> Result<Op<S, Answer>, ToolError> {
     let policy = brief.policy(&call.name);
@@ -67,19 +67,38 @@ fn prepare<S: Send + 'static>(
         return subagent.call(&args);
     }
 
-    let question = policy.needs_approval.then(|| format!("Run {} {}?", call.name, call.arguments));
     let request = ToolRequest {
         handler: agent.tools.get(&call.name).cloned(),
         asked_as: Some(call.clone()),
         ..ToolRequest::new(Arc::clone(&call.name), args)
     };
-    let run = attempt(call_tool(request)).map(|result| {
-        result.map_err(|failure| match failure {
-            Failure::Tool { error, .. } => error.message,
-            other => other.to_string(),
-        })
-    });
-    let Some(question) = question else { return Ok(run) };
+    let brief = Arc::clone(brief);
+    if policy.needs_approval {
+        return Ok(if_approved(request, &brief));
+    }
+    Ok(attempt(call_tool(request.clone())).and_then(move |result| match result {
+        Err(Failure::Tool { error, .. }) if error.kind == ToolErrorKind::NeedsApproval => {
+            if_approved(request, &brief)
+        }
+        result => pure(result.map_err(explain)),
+    }))
+}
+
+fn if_approved<S: Send + 'static>(request: ToolRequest, brief: &Brief) -> Op<S, Answer> {
+    let arguments = request.asked_as.as_ref().map_or("", |call| &call.arguments);
+    let question = format!("Run {} {arguments}?", request.name);
+    let handler = request.handler.map(|tool| tool.once_approved().unwrap_or(tool));
+    let run = attempt(call_tool(ToolRequest { handler, ..request }));
     let denied = brief.wording.denied.clone();
-    Ok(ask(question).and_then(|approved| if approved { run } else { pure(Err(denied)) }))
+    ask(question).and_then(|approved| match approved {
+        true => run.map(|result| result.map_err(explain)),
+        false => pure(Err(denied)),
+    })
+}
+
+fn explain(failure: Failure) -> String {
+    match failure {
+        Failure::Tool { error, .. } => error.message,
+        other => other.to_string(),
+    }
 }

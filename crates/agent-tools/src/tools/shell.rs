@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use agent_op::{Policy, Sink, Tool, ToolError, ToolSpec, schema_of};
+use agent_op::{Policy, Sink, Tool, ToolError, ToolErrorKind, ToolSpec, schema_of};
 use async_trait::async_trait;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::runner::add_note;
-use crate::{Command, Place};
+use crate::{Command, Place, RunError};
 
 const DESCRIPTION: &str = "Run a bash command in the working folder. Each call is a new shell with \
     no input, and background processes die when it ends.";
@@ -24,9 +24,12 @@ struct Args {
     timeout_secs: Option<u64>,
 }
 
+#[derive(Clone)]
 pub(super) struct Shell {
     place: Arc<Place>,
     spec: ToolSpec,
+    /// Whether commands may run even if this machine has no sandbox.
+    approved: bool,
 }
 
 impl Shell {
@@ -35,6 +38,7 @@ impl Shell {
         Self {
             place,
             spec: ToolSpec { name: "shell".into(), description: DESCRIPTION.into(), parameters },
+            approved: false,
         }
     }
 }
@@ -48,7 +52,11 @@ impl Tool for Shell {
     fn policy(&self) -> Policy {
         // Without the sandbox, only a person can keep a command from writing.
         let unenforced = !self.place.sandbox && !self.place.writable;
-        Policy { needs_approval: unenforced || self.place.needs_approval(), ..Policy::default() }
+        Policy { needs_approval: unenforced, ..Policy::default() }
+    }
+
+    fn once_approved(&self) -> Option<Arc<dyn Tool>> {
+        Some(Arc::new(Self { approved: true, ..self.clone() }))
     }
 
     async fn call(&self, args: &Value, progress: &Sink) -> Result<Value, ToolError> {
@@ -56,8 +64,11 @@ impl Tool for Shell {
         let seconds = args.timeout_secs.filter(|&seconds| seconds > 0);
         let seconds = seconds.unwrap_or(USUAL_SECONDS).min(MOST_SECONDS);
         let command = Command::new(args.command).timeout(Duration::from_secs(seconds));
-        let run = self.place.run(command.progress(progress.clone()).approved());
-        let mut output = run.await.map_err(ToolError::failed)?;
+        let command = Command { approved: self.approved, ..command.progress(progress.clone()) };
+        let mut output = self.place.run(command).await.map_err(|error| match error {
+            RunError::NeedsApproval(_) => ToolError::new(ToolErrorKind::NeedsApproval, error),
+            RunError::Io(_) => ToolError::failed(error),
+        })?;
         match output.code {
             Some(0) if output.text.is_empty() => add_note(&mut output.text, "no output"),
             Some(0) => {}

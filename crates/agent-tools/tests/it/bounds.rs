@@ -3,7 +3,7 @@
 use std::fs;
 
 use agent_op::Effect::{ReadOnly, Repeatable, Unrepeatable};
-use agent_tools::{Place, probe};
+use agent_tools::Place;
 use serde_json::json;
 
 use crate::fixture::{Fixture, PRIVATE, assert_has};
@@ -140,7 +140,7 @@ fn policies_say_what_may_be_repeated_and_what_needs_a_person() {
     );
 
     let asks = |place: Place| place.tools().get("shell").unwrap().policy().needs_approval;
-    assert_eq!(asks(place(true, true)), probe().is_err());
+    assert!(!asks(place(true, true)));
     assert!(!asks(place(true, false)));
     assert!(asks(place(false, false)));
 }

@@ -69,7 +69,8 @@ impl Fixture {
     }
 
     pub(crate) async fn call(&self, tool: &str, args: Value) -> Result<String, String> {
-        let result = self.place.tools().get(tool).unwrap().call(&args, &Sink::default()).await;
+        let tool = self.place.tools().get(tool).unwrap().clone();
+        let result = tool.once_approved().unwrap_or(tool).call(&args, &Sink::default()).await;
         result.map(|text| text.as_str().unwrap().to_owned()).map_err(|error| error.message)
     }
 

@@ -143,7 +143,11 @@ async fn with_no_sandbox_a_command_runs_only_if_approved() {
     if is_rerun() {
         assert_has(&probe().unwrap_err().to_string(), "user namespaces");
         let place = Place::new(".");
-        assert!(place.tools().get("shell").unwrap().policy().needs_approval);
+        let (tools, args) = (place.tools(), serde_json::json!({"command": "echo ran"}));
+        let (shell, sink) = (tools.get("shell").unwrap(), agent_op::Sink::default());
+        let refusal = shell.call(&args, &sink).await.unwrap_err();
+        assert_eq!(refusal.kind, agent_op::ToolErrorKind::NeedsApproval);
+        assert_eq!(shell.once_approved().unwrap().call(&args, &sink).await.unwrap(), "ran\n");
         assert!(matches!(place.run(Command::new("true")).await, Err(RunError::NeedsApproval(_))));
         assert!(place.run(Command::new("true").approved()).await.unwrap().success());
         return;
