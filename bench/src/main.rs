@@ -2,13 +2,14 @@
 //!
 //! It expects the clients' programs in its own folder, where `cargo xtask bench` puts them.
 
+mod commands;
 mod measure;
 mod workloads;
 
 use anyhow::Context;
 use clap::Parser;
 
-use self::measure::{Sample, Server};
+use self::measure::{Sample, Server, medians};
 use self::workloads::{WORKLOADS, Workload};
 
 /// Measures Belay beside Rig and a bare HTTP loop.
@@ -20,12 +21,18 @@ struct Args {
     /// How many times to run each client, in place of the workload's own number.
     #[arg(long, value_parser = clap::value_parser!(u16).range(1..))]
     runs: Option<u16>,
+    /// Time the commands of `belay` on a small input and a large one, with no peer.
+    #[arg(long, conflicts_with_all = ["workloads", "runs"])]
+    commands: bool,
 }
 
 fn main() -> anyhow::Result<()> {
-    let Args { workloads, runs } = Args::parse();
+    let Args { workloads, runs, commands } = Args::parse();
     let exe = std::env::current_exe()?;
     let programs = exe.parent().context("the program has no folder")?;
+    if commands {
+        return commands::measure(programs);
+    }
 
     println!(
         "| Workload | Client | CPU s | Wall s | Peak MiB | Disk MB | Rig's CPU / this | Rig's memory / this |"
@@ -33,7 +40,8 @@ fn main() -> anyhow::Result<()> {
     println!("|---|---|--:|--:|--:|--:|--:|--:|");
     let wanted = |name| workloads.is_empty() || workloads.iter().any(|wanted| wanted == name);
     for workload in WORKLOADS.iter().filter(|workload| wanted(workload.name)) {
-        let mut server = Server::start(programs, workload)?;
+        let (turns, deltas) = (workload.turns.to_string(), workload.deltas.to_string());
+        let mut server = Server::start(programs, &[&turns, &deltas])?;
         let mut samples = vec![Vec::new(); workload.clients.len()];
         // Taking turns spreads any other load on the machine over all the clients.
         for _ in 0..runs.map_or(workload.runs, usize::from) {
@@ -44,14 +52,6 @@ fn main() -> anyhow::Result<()> {
         print_rows(workload, &Vec::from_iter(samples.iter().map(|samples| medians(samples))));
     }
     Ok(())
-}
-
-fn medians(samples: &[Sample]) -> Sample {
-    std::array::from_fn(|figure| {
-        let mut values: Vec<_> = samples.iter().map(|sample| sample[figure]).collect();
-        values.sort_by(f64::total_cmp);
-        values[values.len() / 2]
-    })
 }
 
 /// Each ratio is against whichever of Rig's modes is cheaper in that figure.

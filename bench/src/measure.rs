@@ -19,15 +19,15 @@ pub(crate) type Sample = [f64; 4];
 /// The model server. It exits when its input is closed.
 pub(crate) struct Server {
     _process: Child,
-    url: String,
+    pub(crate) url: String,
     input: ChildStdin,
     output: Lines<BufReader<ChildStdout>>,
 }
 
 impl Server {
-    pub(crate) fn start(programs: &Path, workload: &Workload) -> anyhow::Result<Self> {
+    pub(crate) fn start(programs: &Path, args: &[&str]) -> anyhow::Result<Self> {
         let mut process = Command::new(programs.join("model-server"))
-            .args([workload.turns, workload.deltas].map(|n| n.to_string()))
+            .args(args)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()?;
@@ -53,20 +53,37 @@ impl Server {
             .stdin(Stdio::null())
             .stdout(Stdio::null());
 
-        let started = Instant::now();
-        let used = command.spawn().with_context(|| format!("can't run {command:?}"))?.wait4()?;
-        let wall = started.elapsed();
-
-        ensure!(used.status.success(), "{command:?} failed: {}", used.status);
+        let [cpu, wall, memory] = cost_of(&mut command, |_| Ok(()))?;
         writeln!(self.input)?;
         let seen = self.output.next().context("the model server has gone")??;
         let expected = format!("{} {}", workload.agents * (workload.turns + 1), workload.agents);
         ensure!(seen == expected, "{client:?}: requests and answers were {seen}, not {expected}");
 
-        let cpu = used.rusage.utime + used.rusage.stime;
-        let disk = size_of_tree(home.path())? as f64 / 1e6;
-        Ok([cpu.as_secs_f64(), wall.as_secs_f64(), used.rusage.maxrss as f64 / MIB, disk])
+        Ok([cpu, wall, memory, size_of_tree(home.path())? as f64 / 1e6])
     }
+}
+
+/// The CPU seconds, wall seconds and peak MiB of a command that succeeds, with its children's.
+pub(crate) fn cost_of(
+    command: &mut Command,
+    meanwhile: impl FnOnce(&Child) -> anyhow::Result<()>,
+) -> anyhow::Result<[f64; 3]> {
+    let started = Instant::now();
+    let child = command.spawn().with_context(|| format!("can't run {command:?}"))?;
+    meanwhile(&child)?;
+    let (used, wall) = (child.wait4()?, started.elapsed());
+    ensure!(used.status.success(), "{command:?} failed: {}", used.status);
+    let cpu = used.rusage.utime + used.rusage.stime;
+    Ok([cpu.as_secs_f64(), wall.as_secs_f64(), used.rusage.maxrss as f64 / MIB])
+}
+
+/// The median of each figure.
+pub(crate) fn medians<const N: usize>(samples: &[[f64; N]]) -> [f64; N] {
+    std::array::from_fn(|figure| {
+        let mut values: Vec<_> = samples.iter().map(|sample| sample[figure]).collect();
+        values.sort_by(f64::total_cmp);
+        values[values.len() / 2]
+    })
 }
 
 fn size_of_tree(path: &Path) -> anyhow::Result<u64> {

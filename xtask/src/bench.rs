@@ -6,7 +6,7 @@ use xshell::{Shell, cmd};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Workload names, and `--runs N`. The default is every workload.
+    /// Workload names and `--runs N`, or `--commands`. The default is every workload.
     #[arg(allow_hyphen_values = true)]
     args: Vec<String>,
 }
@@ -18,10 +18,12 @@ pub(crate) fn run(sh: &Shell, Args { args }: &Args) -> anyhow::Result<()> {
     for package in ["agent-cli", "belay-bench"] {
         cmd!(sh, "cargo build --release --locked --package {package}").run()?;
     }
-    // Rig asks for a newer compiler than it needs.
-    cmd!(sh, "cargo build --release --locked --ignore-rust-version --target-dir {rig_target}")
-        .args(["--manifest-path", "bench/rig/Cargo.toml"])
-        .run()?;
-    sh.copy_file(rig_target.join("release/rig-driver"), &programs)?;
+    if !args.iter().any(|arg| arg == "--commands") {
+        // Rig asks for a newer compiler than it needs.
+        cmd!(sh, "cargo build --release --locked --ignore-rust-version --target-dir {rig_target}")
+            .args(["--manifest-path", "bench/rig/Cargo.toml"])
+            .run()?;
+        sh.copy_file(rig_target.join("release/rig-driver"), &programs)?;
+    }
     Ok(cmd!(sh, "{programs}/belay-bench {args...}").run()?)
 }

@@ -3,6 +3,8 @@
 //! `model-server TURNS DELTAS` calls `echo` with 1 KB of text until a request holds `TURNS` tool
 //! results, and then says "done". A streamed call's arguments come in `DELTAS` pieces. For each
 //! line on its standard input, it prints how many requests and how many last replies it has served.
+//!
+//! With `TOOL ARGUMENTS` after those, it makes that call instead, with its number in place of `#`.
 
 use std::fmt::Write;
 use std::io;
@@ -20,6 +22,7 @@ use serde_json::{Value, json};
 struct Script {
     turns: usize,
     deltas: usize,
+    tool: String,
     arguments: String,
     requests: AtomicUsize,
     finished: AtomicUsize,
@@ -29,6 +32,7 @@ struct Script {
 struct Turn<'a> {
     script: &'a Script,
     call: Option<String>,
+    arguments: String,
     input_tokens: usize,
     output_tokens: usize,
 }
@@ -37,10 +41,11 @@ struct Turn<'a> {
 async fn main() -> anyhow::Result<()> {
     let number = |n| std::env::args().nth(n).and_then(|text| text.parse().ok());
     let (turns, deltas) = number(1).zip(number(2)).context("usage: model-server TURNS DELTAS")?;
-    let arguments = json!({ "text": "a kilobyte, said ".repeat(60) }).to_string();
+    let echo = ("echo".to_owned(), json!({ "text": "a kilobyte, said ".repeat(60) }).to_string());
+    let (tool, arguments) = std::env::args().nth(3).zip(std::env::args().nth(4)).unwrap_or(echo);
     let (requests, finished) = Default::default();
     let script: &Script =
-        Box::leak(Box::new(Script { turns, deltas, arguments, requests, finished }));
+        Box::leak(Box::new(Script { turns, deltas, tool, arguments, requests, finished }));
 
     let socket = tokio::net::TcpSocket::new_v4()?;
     socket.bind(([127, 0, 0, 1], 0).into())?;
@@ -71,8 +76,9 @@ async fn reply(State(script): State<&'static Script>, uri: Uri, body: Bytes) -> 
     script.requests.fetch_add(1, Relaxed);
     script.finished.fetch_add(call.is_none().into(), Relaxed);
 
-    let output_tokens = call.as_ref().map_or(1, |_| script.arguments.len() / 4);
-    let turn = Turn { script, call, input_tokens: body.len() / 4, output_tokens };
+    let arguments = script.arguments.replace('#', &(results + 1).to_string());
+    let output_tokens = call.as_ref().map_or(1, |_| arguments.len() / 4);
+    let turn = Turn { script, call, arguments, input_tokens: body.len() / 4, output_tokens };
     let events = match format {
         "messages" => turn.anthropic(),
         "responses" => turn.responses(),
@@ -89,14 +95,14 @@ async fn reply(State(script): State<&'static Script>, uri: Uri, body: Bytes) -> 
 
 impl Turn<'_> {
     fn pieces(&self) -> impl Iterator<Item = &str> {
-        let Script { arguments, deltas, .. } = self.script;
+        let (arguments, deltas) = (&self.arguments, self.script.deltas);
         let edge = move |n: usize| arguments.len() * n / deltas;
-        (0..*deltas).map(move |n| &arguments[edge(n)..edge(n + 1)])
+        (0..deltas).map(move |n| &arguments[edge(n)..edge(n + 1)])
     }
 
     fn chat_message(&self, arguments: &str) -> Value {
         let Some(id) = &self.call else { return json!({ "role": "assistant", "content": "done" }) };
-        let function = json!({ "name": "echo", "arguments": arguments });
+        let function = json!({ "name": self.script.tool, "arguments": arguments });
         let call = json!({ "index": 0, "id": id, "type": "function", "function": function });
         json!({ "role": "assistant", "content": null, "tool_calls": [call] })
     }
@@ -119,7 +125,7 @@ impl Turn<'_> {
     }
 
     fn chat_whole(&self) -> Value {
-        let message = self.chat_message(&self.script.arguments);
+        let message = self.chat_message(&self.arguments);
         let choice = json!({ "index": 0, "message": message, "finish_reason": self.chat_finish() });
         self.chat_object("chat.completion", json!([choice]), true)
     }
@@ -146,7 +152,7 @@ impl Turn<'_> {
             json!({ "input_tokens": self.input_tokens, "output_tokens": self.output_tokens });
         let (block, deltas, stop): (_, Vec<_>, _) = match &self.call {
             Some(id) => (
-                json!({ "type": "tool_use", "id": id, "name": "echo", "input": {} }),
+                json!({ "type": "tool_use", "id": id, "name": self.script.tool, "input": {} }),
                 self.pieces()
                     .map(|p| json!({ "type": "input_json_delta", "partial_json": p }))
                     .collect(),
@@ -177,8 +183,8 @@ impl Turn<'_> {
             json!({ "input_tokens": self.input_tokens, "output_tokens": self.output_tokens });
         let item = match &self.call {
             Some(id) => json!({
-                "type": "function_call", "id": format!("fc_{id}"), "call_id": id, "name": "echo",
-                "arguments": self.script.arguments, "status": "completed",
+                "type": "function_call", "id": format!("fc_{id}"), "call_id": id, "name": self.script.tool,
+                "arguments": self.arguments, "status": "completed",
             }),
             None => json!({
                 "type": "message", "id": "msg_1", "role": "assistant", "status": "completed",
