@@ -44,9 +44,9 @@ impl<'a> Scene<'a> {
 
     /// Each turn reads another kilobyte.
     fn long_run(&self, turns: usize) -> Result<()> {
-        let line = |number| format!("{number}{}\n", " a kilobyte, said".repeat(60));
-        fs::write(self.folder().join("notes.txt"), String::from_iter((0..turns).map(line)))?;
-        let read = r#"{"path": "notes.txt", "offset": #, "limit": 1}"#;
+        let text = "a kilobyte, said ".repeat(60);
+        (1..=turns).try_for_each(|turn| fs::write(self.folder().join(turn.to_string()), &text))?;
+        let read = r##"{"path": "#"}"##;
         let server = Server::start(self.programs, &[&turns.to_string(), "1", "read_file", read])?;
         self.time("run", 1, &mut self.with_model("run go --max-tokens 100000M", &server))?;
         ["show last", "show last --html run.html", "replay last"]
