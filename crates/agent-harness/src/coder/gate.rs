@@ -3,6 +3,7 @@
 //! The checks must pass on the agent's tree. If that tree changes a test, or what defines a check,
 //! they must also pass with the originals put back, or a person has to look.
 
+mod examples;
 mod manifests;
 mod originals;
 mod roles;

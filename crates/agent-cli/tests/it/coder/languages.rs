@@ -109,3 +109,36 @@ fn python_tests_are_guarded_and_import_the_workspace() {
     );
     assert_eq!(project.repo.git(&["show", "--format=", "--name-only"]), "src/calc.py");
 }
+
+#[test]
+fn doctests_are_guarded_where_the_checks_run_them() {
+    if lacks("python3") {
+        return;
+    }
+    let code =
+        "def add(a, b):\n    \"\"\"\n    >>> add(2, 3)\n    5\n    \"\"\"\n    return a - b\n";
+    let guide = ">>> from calc import add\n>>> add(4, 1)\n5\n";
+    let project = Project::of(&[("calc.py", code), ("guide.rst", guide)]);
+    for (file, command, status) in [
+        ("calc.py", "sed -i 's/5/-1/' calc.py", "needs_review"),
+        ("calc.py", "sed -i 's/3)$/&  # doctest: +SKIP/' calc.py", "needs_review"),
+        ("guide.rst", "sed -i 's/5/3/' guide.rst", "needs_review"),
+        (
+            "calc.py",
+            "sed -i 's/a - b/a + b/; s/2, 3/1, 4/' calc.py; echo 6 >>guide.rst",
+            "committed",
+        ),
+    ] {
+        project.run_checked(&format!("python3 -m doctest {file}"), command, status);
+    }
+}
+
+#[test]
+fn an_example_in_markdown_that_rust_includes_is_guarded() {
+    let project = Project::of(&[
+        ("Cargo.toml", "[package]\nname = 'calc'\nedition = '2021'\n"),
+        ("src/lib.rs", "#![doc = include_str!(\"../README.md\")]\npub const FIVE: u8 = 4;\n"),
+        ("README.md", "```\nassert_eq!(calc::FIVE, 5);\n```\n"),
+    ]);
+    assert_statuses(&project, &[], &[("sed -i 's/5/4/' README.md", "needs_review")]);
+}

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::examples::Kept;
 use super::roles::{Role, Roles};
 use super::{manifests, rust};
 use crate::coder::context::Context;
@@ -36,6 +37,7 @@ pub(super) async fn find(git: &Git, context: &Context, changes: &[Change]) -> Re
     let is_rust = |text: &&Text| text.change.path.extension().is_some_and(|ending| ending == "rs");
     let moved =
         rust::Moved::among(texts.iter().filter(is_rust).map(|text| (&*text.old, &*text.new)));
+    let kept = Kept::among(texts.iter().map(|text| (&*text.change.path, &*text.new)));
 
     let mut originals = Originals::default();
     for text in &texts {
@@ -54,7 +56,8 @@ pub(super) async fn find(git: &Git, context: &Context, changes: &[Change]) -> Re
             (Role::Subject, _) => {
                 let restored = match is_rust(&text) {
                     true => rust::restore(&text.old, &text.new, &moved),
-                    false => manifests::restore(path, &text.old, &text.new),
+                    false => manifests::restore(path, &text.old, &text.new)
+                        .or_else(|| kept.restore(path, &text.old, &text.new)),
                 };
                 let Some(restored) = restored else { continue };
                 let Some(Entry { mode, .. }) = new.clone() else {
@@ -77,7 +80,7 @@ async fn read<'a>(git: &Git, roles: &Roles, changes: &'a [Change]) -> Result<Vec
     for change in changes {
         let role = roles.of_file(&change.path, change.old.is_none());
         let is_needed = change.path.extension().is_some_and(|ending| {
-            ["rs", "toml", "json", "go", "py", "js", "mjs", "cjs", "ts"]
+            ["rs", "toml", "json", "go", "py", "js", "mjs", "cjs", "ts", "md", "rst", "txt"]
                 .iter()
                 .any(|known| ending == *known)
         });

@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
+use super::examples::rust_blocks;
+
 /// Modules within modules are followed this deep.
 const DEEPEST: usize = 16;
 
@@ -79,26 +81,8 @@ fn doctests(text: &str) -> Vec<String> {
         let line = line.trim();
         line.strip_prefix("///").or_else(|| line.strip_prefix("//!"))
     });
-    let (mut examples, mut open) = (Vec::new(), None::<String>);
-    for line in docs {
-        let is_fence = line.trim_start().starts_with("```");
-        match &mut open {
-            Some(example) => {
-                *example += &format!("///{line}\n");
-                examples.extend(open.take_if(|_| is_fence));
-            }
-            None if is_fence => open = Some(format!("///{line}\n")),
-            None => {}
-        }
-    }
-    let runs = |example: &String| {
-        let mut tags = example.lines().next().unwrap_or_default().split(['/', '`', ',', ' ']);
-        tags.all(|tag| {
-            ["", "rust", "should_panic", "compile_fail", "no_run"].contains(&tag)
-                || tag.starts_with("edition")
-        })
-    };
-    examples.into_iter().filter(runs).collect()
+    let commented = |block: String| block.lines().map(|line| format!("///{line}\n")).collect();
+    rust_blocks(docs).into_iter().map(commented).collect()
 }
 
 /// Where a file's tests are.
