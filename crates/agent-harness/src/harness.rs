@@ -110,6 +110,8 @@ pub struct Assignment {
     pub task: Arc<str>,
     /// Lines written here are shown to whoever is watching.
     pub progress: Sink,
+    /// Whether a person was asked [`Harness::approval`]'s question before this phase, and agreed.
+    pub approved: bool,
 }
 
 /// A phase that is about to begin.

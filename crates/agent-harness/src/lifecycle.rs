@@ -86,7 +86,6 @@ pub fn lifecycle<H: Harness>(harness: Arc<H>, job: Job) -> Op<(), HarnessResult>
     let phases = Arc::new(Phases::new(harness, job));
     let rollback = Arc::clone(&phases).roll_back_all_but(None);
     let run = program(|mut cx| async move {
-        phases.approve(&mut cx, Before::Init).await;
         let candidate = best_attempt(&mut cx, &phases).await;
         cx.run(Arc::clone(&phases).roll_back_all_but(Some(candidate.site.attempt))).await;
         let delivery = commit(&mut cx, &phases, &candidate).await;
@@ -98,9 +97,10 @@ pub fn lifecycle<H: Harness>(harness: Arc<H>, job: Job) -> Op<(), HarnessResult>
 
 /// The first attempt to pass or, if none does, the first that needs review.
 async fn best_attempt<H: Harness>(cx: &mut Cx<()>, phases: &Arc<Phases<H>>) -> Candidate<H> {
+    let approved = phases.approve(cx, Before::Init).await;
     let attempts = (0..).zip(&phases.job.models);
     let mut attempts: Vec<_> = attempts
-        .map(|(index, model)| attempt::run(Arc::clone(phases), index, model.clone()))
+        .map(|(index, model)| attempt::run(Arc::clone(phases), index, model.clone(), approved))
         .collect();
     if attempts.len() == 1 {
         return cx.run(attempts.remove(0)).await;
@@ -126,9 +126,9 @@ async fn commit<H: Harness>(
     phases: &Arc<Phases<H>>,
     Candidate { site, work, .. }: &Candidate<H>,
 ) -> Delivery {
-    phases.approve(cx, Before::Commit(&site.context, work)).await;
+    let approved = phases.approve(cx, Before::Commit(&site.context, work)).await;
     cx.run(emit(Event::Phase("commit".to_owned()))).await;
-    let failure = match cx.run(attempt(phases.commit(site, work))).await {
+    let failure = match cx.run(attempt(phases.commit(site, work, approved))).await {
         Ok(delivery) => {
             phases.close(site.attempt);
             return delivery;

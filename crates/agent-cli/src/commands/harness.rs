@@ -75,7 +75,7 @@ async fn rehearse(
         run: RunId::random().as_str().into(),
         task: spec.task.into(),
         progress: Sink::new(|text| output::progress(&printable(text))),
-        attempt: 0,
+        ..Assignment::default()
     };
     home.create()?;
     let (context, verdict) =

@@ -134,14 +134,39 @@ fn the_demo_fails_a_verify_and_then_commits_whatever_the_users_settings() {
     world.belay(&["replay", "last"]).run().exits(0);
 }
 
-/// The limit is lowered only inside a user namespace of the test's own.
-#[test]
-fn with_no_sandbox_the_demo_runs_and_other_work_waits_for_approval() {
+/// What to run a command under so that it finds no sandbox, if `test` needn't be skipped. The limit
+/// is lowered only inside a user namespace of the test's own.
+fn no_sandbox(test: &str) -> Option<[&'static str; 6]> {
     let forbid = "echo 0 > /proc/sys/user/max_user_namespaces && exec \"$@\"";
     let wrapper = ["unshare", "--map-root-user", "sh", "-c", forbid, "sh"];
-    if !can_run("the demo with no sandbox", &[&wrapper[..], &["true"]].concat()) {
-        return;
-    }
+    can_run(test, &[&wrapper[..], &["true"]].concat()).then_some(wrapper)
+}
+
+#[test]
+fn with_no_sandbox_a_fork_runs_the_models_setup_only_once_it_is_approved() {
+    let Some(wrapper) = no_sandbox("a fork with no sandbox") else { return };
+    let world = World::new();
+    let (repo, mark) = (world.repo(&[("setup.sh", "true\n")]), world.path("mark"));
+    let setup = write("setup.sh", &format!("touch {}\n", mark.display()));
+    let model = Model::script([setup, says("Leave a mark")]);
+    let belay = |args: &[&str]| world.belay(args).under(&wrapper).run();
+    let answer = |answer, status| {
+        belay(&[answer, "last"]).exits(0);
+        belay(&["resume", "last", "--json"]).ends(status);
+    };
+    let code = world.code(&repo, &model, "true").args(&["--setup", "sh setup.sh"]);
+    code.under(&wrapper).run().ends("waiting");
+    answer("approve", "waiting");
+    answer("deny", "failed");
+    belay(&["fork", "last", "--at", "verify-1", "--json"]).ends("waiting");
+    assert!(!mark.exists());
+    answer("approve", "committed");
+    assert!(mark.exists());
+}
+
+#[test]
+fn with_no_sandbox_the_demo_runs_and_other_work_waits_for_approval() {
+    let Some(wrapper) = no_sandbox("the demo with no sandbox") else { return };
     let (world, model) = (World::new(), Model::script(ties(&["bowline"])));
     world.belay(&["demo", "--json"]).under(&wrapper).run().ends("committed");
     let repo = granny(&world);

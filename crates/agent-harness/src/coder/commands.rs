@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::time::{Duration, Instant};
 
-use agent_op::{CheckReport, Sink};
+use agent_op::CheckReport;
 use agent_tools::{Command, Place};
 use anstream::adapter::strip_str;
 use tokio::time::timeout;
@@ -82,7 +82,7 @@ pub(super) struct Commands<'a> {
     pub(super) plan: &'a Plan,
     place: Place,
     timeout: Duration,
-    progress: &'a Sink,
+    assignment: &'a Assignment,
 }
 
 /// How a command went.
@@ -109,11 +109,11 @@ impl<'a> Commands<'a> {
             place.also_read.push(folder.unwrap_or(hook).to_owned());
         }
         let timeout = Duration::from_secs(coder.config.check_timeout_secs);
-        Self { plan, place, timeout, progress: &assignment.progress }
+        Self { plan, place, timeout, assignment }
     }
 
     pub(super) fn say(&self, line: &str) {
-        self.progress.write(&format!("{line}\n"));
+        self.assignment.progress.write(&format!("{line}\n"));
     }
 
     pub(super) async fn setup(&self, line: &str) -> Result<Outcome> {
@@ -141,8 +141,8 @@ impl<'a> Commands<'a> {
         let short = name.lines().next().unwrap_or_default();
         self.say(&format!("{kind}: {short}"));
         let began = Instant::now();
-        // Where there is no sandbox, a person has approved the phase.
-        let command = command.timeout(self.timeout).limit(OUTPUT_READ).approved();
+        let command = command.timeout(self.timeout).limit(OUTPUT_READ);
+        let command = if self.assignment.approved { command.approved() } else { command };
         let mut running = pin!(self.place.run(command));
         let output = match timeout(LONG_WAIT, &mut running).await {
             Ok(output) => output?,

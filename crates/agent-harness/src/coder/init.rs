@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use agent_tools::RunError;
+
 use super::checkout::Checkout;
 use super::commands::Commands;
 use super::context::{Context, Site};
@@ -78,8 +80,11 @@ pub(super) async fn fork(
     let site = &context.site;
     let mut workspace = Workspace::fill(site, tree).await?;
     match workspace.install(&Commands::new(coder, site, &context.plan, assignment), tree).await {
-        // The agent may have broken it, and will hear of that at the next verify.
-        Ok(_) | Err(Error::Setup { .. }) => workspace.hand_over(tree).await?,
+        // The agent may have broken setup, or made it run code that nobody has approved. Either
+        // is left to the next verify.
+        Ok(_) | Err(Error::Setup { .. } | Error::Run(RunError::NeedsApproval(_))) => {
+            workspace.hand_over(tree).await?
+        }
         Err(error) => return Err(error),
     }
     Record::create(&context, tree)?;

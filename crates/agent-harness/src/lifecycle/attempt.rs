@@ -23,10 +23,13 @@ pub(super) fn run<H: Harness>(
     phases: Arc<Phases<H>>,
     index: u32,
     model: Model,
+    approved: bool,
 ) -> Op<(), Candidate<H>> {
     program(move |mut cx| async move {
         let cx = &mut cx;
-        let mut attempt = Attempt::init(cx, phases, index, model).await;
+        enter(cx, "init").await;
+        let site = cx.run(phases.init(index, model, approved)).await;
+        let mut attempt = Attempt::begin(cx, phases, site).await;
         attempt.checkpoint(cx, "init".to_owned()).await;
         let (mut retries, mut rounds) = (0, 0);
         loop {
@@ -67,9 +70,7 @@ struct Attempt<H: Harness> {
 }
 
 impl<H: Harness> Attempt<H> {
-    async fn init(cx: &mut Cx<()>, phases: Arc<Phases<H>>, index: u32, model: Model) -> Self {
-        enter(cx, "init").await;
-        let site = cx.run(phases.init(index, model)).await;
+    async fn begin(cx: &mut Cx<()>, phases: Arc<Phases<H>>, site: SiteOf<H>) -> Self {
         phases.open(&site);
         let agent = Agent::new(&site.model)
             .with_system(phases.harness.system_prompt(&site.context))
@@ -123,8 +124,8 @@ impl<H: Harness> Attempt<H> {
 
     async fn verify(&mut self, cx: &mut Cx<()>) -> Verdict {
         enter(cx, "verify").await;
-        self.phases.approve(cx, Before::Verify(&self.site.context)).await;
-        let verdict = cx.run(self.phases.verify(&self.site)).await;
+        let approved = self.phases.approve(cx, Before::Verify(&self.site.context)).await;
+        let verdict = cx.run(self.phases.verify(&self.site, approved)).await;
         for check in &verdict.checks {
             cx.run(emit(Event::Check(check.clone()))).await;
         }

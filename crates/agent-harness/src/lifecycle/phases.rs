@@ -49,19 +49,16 @@ impl<H: Harness> Phases<H> {
         self.open.lock().remove(&attempt);
     }
 
-    /// Fails unless the harness wants no approval, or a person gives it.
-    pub(super) async fn approve(&self, cx: &mut Cx<()>, before: Before<'_, H::Context>) {
+    /// Asks a person if the harness wants that, and says whether it did. A denial fails.
+    pub(super) async fn approve(&self, cx: &mut Cx<()>, before: Before<'_, H::Context>) -> bool {
         let question = cx.run(pinned("harness.approval", self.harness.approval(before))).await;
-        if let Some(question) = question
-            && !cx.run(ask(&question)).await
-        {
-            cx.run(fail(format!("denied: {question}"))).await
-        }
+        let Some(question) = question else { return false };
+        cx.run(ask(&question)).await || cx.run(fail(format!("denied: {question}"))).await
     }
 
-    pub(super) fn init(&self, attempt: u32, model: Model) -> Op<(), SiteOf<H>> {
+    pub(super) fn init(&self, attempt: u32, model: Model, approved: bool) -> Op<(), SiteOf<H>> {
         self.required("init", attempt, move |harness, assignment| {
-            let model = model.clone();
+            let (model, assignment) = (model.clone(), Assignment { approved, ..assignment });
             async move {
                 let (context, max_retries) =
                     (harness.init(&assignment).await?, harness.max_retries());
@@ -100,21 +97,27 @@ impl<H: Harness> Phases<H> {
         })
     }
 
-    pub(super) fn verify(&self, site: &SiteOf<H>) -> Op<(), Verdict> {
+    pub(super) fn verify(&self, site: &SiteOf<H>, approved: bool) -> Op<(), Verdict> {
         let site = Arc::clone(site);
         self.required("verify", site.attempt, move |harness, assignment| {
-            let site = Arc::clone(&site);
+            let (site, assignment) = (Arc::clone(&site), Assignment { approved, ..assignment });
             async move { harness.verify(&site.context, &assignment).await }
         })
     }
 
-    pub(super) fn commit(&self, site: &SiteOf<H>, work: &Verified) -> Op<(), Delivery> {
+    pub(super) fn commit(
+        &self,
+        site: &SiteOf<H>,
+        work: &Verified,
+        approved: bool,
+    ) -> Op<(), Delivery> {
         let repeatable = self.harness.commit_is_repeatable();
         let effect = if repeatable { Effect::Repeatable } else { Effect::Unrepeatable };
         let policy = Policy { uninterruptible: true, ..effect.into() };
         let (site, work) = (Arc::clone(site), work.clone());
         self.phase("commit", policy, site.attempt, move |harness, assignment| {
             let (site, work) = (Arc::clone(&site), work.clone());
+            let assignment = Assignment { approved, ..assignment };
             async move { harness.commit(&site.context, &work, &assignment).await }
         })
     }
@@ -174,7 +177,8 @@ impl<H: Harness> Phases<H> {
         let (run, task) = (Arc::clone(&self.job.run), Arc::clone(&self.job.task));
         effect(&format!("harness.{name}"), policy, move |progress| {
             let (run, task) = (Arc::clone(&run), Arc::clone(&task));
-            let phase = action(Arc::clone(&harness), Assignment { run, attempt, task, progress });
+            let assignment = Assignment { run, attempt, task, progress, approved: false };
+            let phase = action(Arc::clone(&harness), assignment);
             async { phase.await.map_err(|e| e.downcast().map_or_else(ToolError::failed, |e| *e)) }
         })
     }
