@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use agent_op::{
-    Cx, Effect, Event, Failure, Op, ToolCall, ToolError, ToolErrorKind, ToolRequest, ToolResult,
-    ask, attempt, call_tool, emit, par, pure,
+    Cx, Effect, Event, Failure, Op, Policy, Sink, Tool, ToolCall, ToolError, ToolErrorKind,
+    ToolRequest, ToolResult, ToolSpec, ask, attempt, call_tool, emit, par, pure,
 };
+use async_trait::async_trait;
 use serde_json::Value;
 
 use super::Agent;
@@ -76,11 +77,14 @@ fn prepare<S: Send + 'static>(
     if policy.needs_approval {
         return Ok(if_approved(request, &brief));
     }
-    Ok(attempt(call_tool(request.clone())).and_then(move |result| match result {
-        Err(Failure::Tool { error, .. }) if error.kind == ToolErrorKind::NeedsApproval => {
-            if_approved(request, &brief)
+    let handler = request.handler.clone().map(Unapproved::if_it_needs_approval);
+    Ok(attempt(call_tool(ToolRequest { handler, ..request.clone() })).and_then(move |result| {
+        match result {
+            Err(Failure::Tool { error, .. }) if error.kind == ToolErrorKind::NeedsApproval => {
+                if_approved(request, &brief)
+            }
+            result => pure(result.map_err(explain)),
         }
-        result => pure(result.map_err(explain)),
     }))
 }
 
@@ -94,6 +98,31 @@ fn if_approved<S: Send + 'static>(request: ToolRequest, brief: &Brief) -> Op<S, 
         true => run.map(|result| result.map_err(explain)),
         false => pure(Err(denied)),
     })
+}
+
+/// A tool that has come to need approval since the run pinned its brief. Its refusal is journaled,
+/// so the calls that it made before still replay.
+struct Unapproved(Arc<dyn Tool>);
+
+impl Unapproved {
+    fn if_it_needs_approval(tool: Arc<dyn Tool>) -> Arc<dyn Tool> {
+        if tool.policy().needs_approval { Arc::new(Self(tool)) } else { tool }
+    }
+}
+
+#[async_trait]
+impl Tool for Unapproved {
+    fn spec(&self) -> &ToolSpec {
+        self.0.spec()
+    }
+
+    fn policy(&self) -> Policy {
+        self.0.policy()
+    }
+
+    async fn call(&self, _: &Value, _: &Sink) -> Result<Value, ToolError> {
+        Err(ToolError { kind: ToolErrorKind::NeedsApproval, message: "it needs approval".into() })
+    }
 }
 
 fn explain(failure: Failure) -> String {

@@ -3,7 +3,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use agent_harness::Agent;
 use agent_interp::testing::{ScriptedModel, calls};
 use agent_interp::{Handle, History, Interpreter, Live, MemoryJournal, Outcome, Report, replay};
-use agent_op::{Entry, Event, Policy, Response, StopReason, ToolCall, Toolbox};
+use agent_op::{Budget, Entry, Event, Pause, Policy, Response, StopReason, ToolCall, Toolbox};
 use insta::assert_snapshot;
 
 use crate::support::{call, echo, tools, transcript};
@@ -176,4 +176,20 @@ async fn a_run_replays_after_its_prompt_and_tools_have_changed() {
     let report = Interpreter::parallel(model).run_journaled(program, (), &mut journal).await;
     let upgraded = Agent::new("m").with_system("New words.").run("Go.");
     assert_eq!(replay(upgraded, (), journal.records()).unwrap().trace, report.trace);
+}
+
+#[tokio::test]
+async fn a_tool_that_has_come_to_need_approval_gets_it_in_a_resumed_run() {
+    let model = ScriptedModel::new([calls([call("rm", "all")])]);
+    let mut journal = MemoryJournal::new();
+    let mut sitting = async |budget, needs_approval| {
+        let rm = echo("rm", Policy { needs_approval, ..Policy::default() });
+        let agent = Agent::new("m").with_tools(Toolbox::new().with(rm));
+        let interpreter = Interpreter::parallel(model.clone()).with_budget(budget);
+        interpreter.run_journaled(agent.run("Go."), (), &mut journal).await.outcome
+    };
+    let first = sitting(Budget::tokens(1), false).await;
+    assert!(matches!(first, Outcome::Suspended(Pause::Exhausted(_))));
+    let second = sitting(Budget::UNLIMITED, true).await;
+    assert!(matches!(second, Outcome::Suspended(Pause::Waiting { .. })), "{second:?}");
 }
