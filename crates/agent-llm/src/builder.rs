@@ -20,6 +20,7 @@ const RESERVED: &[&str] = &[
     "messages",
     "model",
     "n",
+    "n_predict",
     "stream",
     "system",
     "tools",

@@ -66,8 +66,9 @@ pub fn get<S>() -> Op<S, S> {
 
 /// Replaces the state.
 ///
-/// After a [`get`], it fails with [`Failure::Conflict`] if another branch or run has written in
-/// between, since their update would be lost. [`modify`] never conflicts.
+/// After a [`get`], it fails with [`Failure::Conflict`] if another branch or run has written since
+/// this branch's latest `get`, be that a helper's, as their update would be lost. [`modify`] never
+/// conflicts.
 pub fn put<S>(state: S) -> Op<S, ()> {
     Op::perform(Operation::Put { state: Box::new(state) })
 }

@@ -17,6 +17,9 @@ use crate::{
 /// A resumed or replayed run gets the recorded result, and `action` isn't called. It is called
 /// again only if it was interrupted and `policy` says that it is safe to repeat.
 ///
+/// The result always passes through JSON, so that a new run and a resumed one see the same. There,
+/// `Some(())`, infinity and NaN are all `null`.
+///
 /// ```
 /// use agent_op::{Effect, Op, effect};
 ///
@@ -40,7 +43,7 @@ where
         Ok(value) => pure(value),
         Err(error) => fail(Failure::Tool {
             name,
-            error: ToolError::failed(format!("its recorded result has another shape: {error}")),
+            error: ToolError::failed(format!("its result can't be read back from JSON: {error}")),
         }),
     })
 }
