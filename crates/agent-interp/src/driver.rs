@@ -131,7 +131,13 @@ impl<'a, S: Clone + Send + 'static> Driver<'a, S> {
         while !self.machine.has_ended() {
             match self.interpreter.handle.as_ref().and_then(Handle::take) {
                 Some(interrupt @ Input::Suspend(_)) => return self.feed(interrupt).await,
-                Some(input) => self.feed(input).await?,
+                Some(input) => {
+                    // An answer or a cancel lets the program run, and it may ask the time.
+                    if !matches!(input, Input::Steer(Steering::Message(_))) {
+                        self.feed(Input::Date((self.interpreter.calendar)())).await?;
+                    }
+                    self.feed(input).await?;
+                }
                 None => return self.feed(self.go()).await,
             }
         }
@@ -215,12 +221,12 @@ impl<'a, S: Clone + Send + 'static> Driver<'a, S> {
         self.machine.take(at, input);
         let entries = self.new_entries();
         if let Some((journal, input)) = self.journal.as_mut().zip(recorded) {
-            let requests = self.machine.requests();
+            let (ends, requests) = (self.machine.has_ended(), self.machine.requests());
             let durable = requests.iter().any(|request| {
                 matches!(request, Request::Start { work: Work::Tool(tool), .. }
                     if !self.tasks.is_repeatable(tool))
             });
-            journal.append(&Record::new(at, input, requests, &entries), durable).await?;
+            journal.append(&Record::new(at, input, requests, &entries, ends), durable).await?;
         }
         self.publish(entries);
         Ok(())

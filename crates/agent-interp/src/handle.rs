@@ -15,11 +15,15 @@ use crate::machine::Input;
 /// Give it to [`Interpreter::with_handle`](crate::Interpreter::with_handle), and use it for one run
 /// at a time. What is sent before the run starts or resumes is taken before its first call.
 #[derive(Clone, Debug, Default)]
-pub struct Handle(Arc<Mailbox>);
+pub struct Handle {
+    mailbox: Arc<Mailbox>,
+    /// Its address tells what this handle and its clones sent from what a relay did.
+    sender: Arc<()>,
+}
 
 #[derive(Debug, Default)]
 struct Mailbox {
-    inputs: Mutex<VecDeque<Input>>,
+    inputs: Mutex<VecDeque<(Arc<()>, Input)>>,
     arrived: Notify,
     left: AtomicBool,
 }
@@ -54,25 +58,35 @@ impl Handle {
     /// Says that nobody is there to answer any more, so an
     /// [attended](crate::Interpreter::attended) run is suspended at a question like any other.
     pub fn leave(&self) {
-        self.0.left.store(true, Ordering::Relaxed);
-        self.0.arrived.notify_one();
+        self.mailbox.left.store(true, Ordering::Relaxed);
+        self.mailbox.arrived.notify_one();
+    }
+
+    /// Another handle to the same run, which can [withdraw](Self::withdraw) what it alone has sent.
+    pub fn relay(&self) -> Self {
+        Self { mailbox: Arc::clone(&self.mailbox), sender: Arc::new(()) }
+    }
+
+    /// Takes back all that this handle and its clones have sent, and that no run has taken.
+    pub fn withdraw(&self) {
+        self.mailbox.inputs.lock().retain(|(sender, _)| !Arc::ptr_eq(sender, &self.sender));
     }
 
     pub(crate) fn is_left(&self) -> bool {
-        self.0.left.load(Ordering::Relaxed)
+        self.mailbox.left.load(Ordering::Relaxed)
     }
 
     fn send(&self, input: Input) {
-        self.0.inputs.lock().push_back(input);
-        self.0.arrived.notify_one();
+        self.mailbox.inputs.lock().push_back((Arc::clone(&self.sender), input));
+        self.mailbox.arrived.notify_one();
     }
 
     pub(crate) fn take(&self) -> Option<Input> {
-        self.0.inputs.lock().pop_front()
+        self.mailbox.inputs.lock().pop_front().map(|(_, input)| input)
     }
 
     /// Ready when there may be something to [`take`](Self::take).
     pub(crate) async fn arrival(&self) {
-        self.0.arrived.notified().await;
+        self.mailbox.arrived.notified().await;
     }
 }

@@ -123,6 +123,7 @@ impl<S: Clone + Send + 'static> Machine<S> {
                 }
                 self.unpause();
             }
+            Input::Date(date) => self.clock.restart(date, self.clock.deadline()),
             Input::Suspend(pause) => self.suspend(pause),
             Input::Described { model, info } => self.learn_model(model, *info),
             Input::Replied { call, result } => self.model_replied(call, result),

@@ -16,7 +16,7 @@ use crate::info::now_in_millis;
 use crate::mailbox::{self, Inbox};
 use crate::owner::Ownership;
 use crate::records::{self, Number};
-use crate::{RunId, RunInfo, Store, json};
+use crate::{RunId, RunInfo, State, Store, StoreError, json};
 
 /// The ownership of a stored run, and its [`Journal`].
 ///
@@ -134,6 +134,9 @@ impl Run {
     }
 
     fn add(&mut self, record: &Record, survives: Survives) -> Result<()> {
+        if self.found.state == State::Ended {
+            return Err(StoreError::Ended(self.id().clone()));
+        }
         let body = self.encoder.encode(record)?;
         let spend = records::add_spend(self.spend, record);
         let mut delivered = self.inbox.delivered();
@@ -142,7 +145,7 @@ impl Run {
             records::insert(database, self.number, self.length, &body)?;
             if spend != self.spend || !self.appended {
                 let mut update = database.prepare_cached(
-                    "UPDATE runs SET updated = ?, spend = ?, ended = 0, status = NULL, result = NULL
+                    "UPDATE runs SET updated = ?, spend = ?, status = NULL, result = NULL
                      WHERE number = ?",
                 )?;
                 update.execute((now_in_millis(), json::to_bytes(&spend)?, self.number.0))?;

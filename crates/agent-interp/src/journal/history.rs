@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use agent_op::{Entry, Event, Response, Trace};
+use agent_op::{Entry, Event, Trace};
 use serde_json::Value;
 
-use super::record::{Record, Started};
+use super::record::{Record, Started, digest};
 use crate::machine::Input;
 
 /// A view of a run's records. It works even when the program has changed and can't be replayed.
@@ -16,7 +16,7 @@ pub struct History<'a>(pub &'a [Record]);
 impl<'a> History<'a> {
     /// The run's trace.
     pub fn trace(self) -> Trace {
-        let mut arguments = Arguments::default();
+        let mut arguments = HashMap::new();
         let mut trace = Trace::default();
         for record in self.0 {
             for (branch, event) in &record.events {
@@ -27,14 +27,16 @@ impl<'a> History<'a> {
                         Input::Replied { call: replied, result: Ok(reply) },
                     ) if call == replied => {
                         *response = reply.clone();
-                        arguments.remember(branch.path(), reply);
+                        let written = reply.tool_calls.iter().map(|call| &call.arguments);
+                        arguments.extend(written.map(|text| (digest(text), text)));
                     }
                     (
                         Event::ToolFinished { call, result },
                         Input::Returned { call: returned, result: whole },
                     ) if call == returned => *result = whole.clone(),
-                    (Event::ToolStarted { args, asked_as: Some(id), .. }, _) => {
-                        *args = arguments.recall(branch.path(), id);
+                    (Event::ToolStarted { args, asked_as: Some(_), .. }, _) => {
+                        *args =
+                            arguments.get(args).map_or_else(Arc::default, |text| Arc::clone(text));
                     }
                     _ => {}
                 }
@@ -67,30 +69,5 @@ impl<'a> History<'a> {
             calls.extend(record.started.iter().filter(|s| s.1 == label).map(|s| s.0));
         }
         results
-    }
-}
-
-/// The arguments that models wrote, by branch and id. Two branches may be given the same id.
-#[derive(Default)]
-struct Arguments(HashMap<(Vec<u32>, Arc<str>), Arc<str>>);
-
-impl Arguments {
-    fn remember(&mut self, branch: Vec<u32>, reply: &Response) {
-        for call in reply.tool_calls.iter() {
-            self.0.insert((branch.clone(), Arc::clone(&call.id)), Arc::clone(&call.arguments));
-        }
-    }
-
-    /// Looks in the tool call's own branch, and then outward.
-    fn recall(&self, branch: Vec<u32>, id: &Arc<str>) -> Arc<str> {
-        let mut key = (branch, Arc::clone(id));
-        loop {
-            if let Some(text) = self.0.get(&key) {
-                return Arc::clone(text);
-            }
-            if key.0.pop().is_none() {
-                return Arc::default();
-            }
-        }
     }
 }

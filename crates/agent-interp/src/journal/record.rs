@@ -8,7 +8,7 @@ use std::time::Duration;
 use agent_op::{Branch, CallId, Entry, Event, Response};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::machine::{Input, Request, Work};
 
@@ -26,6 +26,9 @@ pub struct Record {
     /// Kept so that a run can be read without its program. Replay doesn't use them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) events: Vec<(Branch, Event)>,
+    /// Whether the run ended at this step.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) ends: bool,
 }
 
 /// A call's identity: its id, what it is for a person, and a hash of its place and its contents.
@@ -38,12 +41,14 @@ impl Record {
         input: Input,
         requests: &VecDeque<Request<S>>,
         entries: &[Entry],
+        ends: bool,
     ) -> Self {
         Self {
             at: at.as_nanos().try_into().unwrap_or(u64::MAX),
             started: requests.iter().filter_map(Started::of).collect(),
             events: entries.iter().map(|e| (e.branch.clone(), hollow(&e.event, &input))).collect(),
             input,
+            ends,
         }
     }
 
@@ -52,7 +57,7 @@ impl Record {
         Duration::from_nanos(self.at)
     }
 
-    /// The events that this step caused. Replies, results and arguments are left empty;
+    /// The events that this step caused. Replies, results and arguments are left out;
     /// [`History::trace`](super::History::trace) fills them in.
     pub fn events(&self) -> impl Iterator<Item = &Event> {
         self.events.iter().map(|(_, event)| event)
@@ -73,10 +78,15 @@ fn hollow(event: &Event, input: &Input) -> Event {
         {
             *result = Ok(Arc::new(Value::Null));
         }
-        (Event::ToolStarted { args, asked_as: Some(_), .. }, _) => *args = Arc::default(),
+        (Event::ToolStarted { args, asked_as: Some(_), .. }, _) => *args = digest(args),
         _ => {}
     }
     event
+}
+
+/// What stands for a model's arguments. Their id wouldn't do, as some servers repeat ids.
+pub(super) fn digest(arguments: &str) -> Arc<str> {
+    format!("{:016x}", xxh3_64(arguments.as_bytes())).into()
 }
 
 impl Started {
@@ -90,7 +100,7 @@ impl Started {
                 (format!("infer {}", request.model), contents)
             }
             Work::Tool(request) => (Self::tool_label(&request.name), request.fingerprint()),
-            Work::Question(text) => ("ask".to_owned(), xxh3_64_with_seed(text.as_bytes(), 0)),
+            Work::Question(text) => ("ask".to_owned(), xxh3_64(text.as_bytes())),
             Work::State(_) => return None,
         };
         let place: Vec<u8> = branch.path().into_iter().flat_map(u32::to_le_bytes).collect();

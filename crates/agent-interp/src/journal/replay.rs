@@ -83,6 +83,10 @@ pub(crate) fn catch_up<S: Clone + Send + 'static>(
         if let Some(expected) = recorded.next() {
             return Err(diverged(None, Some(expected.to_string()), None));
         }
+        if record.ends && !machine.has_ended() {
+            let (expected, got) = ("the run's end".to_owned(), "more work".to_owned());
+            return Err(diverged(None, Some(expected), Some(got)));
+        }
     }
     Ok(())
 }

@@ -146,7 +146,7 @@ impl<S: Clone + Send + 'static> Machine<S> {
                 self.launch(id, call, Wait::Inferring { call, job, reservation });
             }
             Ruling::Wait(limit) => {
-                self.ledger.park(limit, id, parked_on);
+                self.ledger.park(limit, id, parked_on, self.fibers[id].cleans_for.is_some());
                 self.fibers[id].wait = Wait::Queued(Job::Infer(job));
             }
             Ruling::Refused(limit, exhausted) => self.exhaust(id, job, limit, exhausted),

@@ -159,13 +159,26 @@ impl Ledger {
 
     /// Keeps a call until a reservation under `id` settles. One that was just unparked from there
     /// keeps its place, and holds back those behind it, so a settlement costs no scan of them.
-    pub(super) fn park(&mut self, id: LimitId, fiber: FiberId, unparked_from: Option<LimitId>) {
-        if unparked_from == Some(id) {
-            self.limits[id].parked.push_front(fiber);
+    pub(super) fn park(
+        &mut self,
+        id: LimitId,
+        fiber: FiberId,
+        unparked_from: Option<LimitId>,
+        goes_first: bool,
+    ) {
+        let keeps_place = unparked_from == Some(id);
+        if keeps_place {
             self.freed.pop_front();
-        } else {
-            self.limits[id].parked.push_back(fiber);
         }
+        match keeps_place || goes_first {
+            true => self.limits[id].parked.push_front(fiber),
+            false => self.limits[id].parked.push_back(fiber),
+        }
+    }
+
+    /// Whether calls are waiting for room in `innermost`, or in a limit around it.
+    pub(super) fn has_parked(&self, innermost: LimitId) -> bool {
+        self.chain(innermost).any(|(_, limit)| !limit.parked.is_empty())
     }
 
     /// The next parked call that may fit now, and where it was parked.

@@ -25,6 +25,8 @@ pub(crate) enum Input {
         ceilings: Ceilings,
         date: SystemTime,
     },
+    /// The time of day, for a run that is still suspended.
+    Date(SystemTime),
     Suspend(Pause),
     Described {
         model: Model,

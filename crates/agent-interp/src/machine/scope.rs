@@ -64,7 +64,9 @@ impl<S: Clone + Send + 'static> Machine<S> {
     /// The timer of a timeout, or the deadline of a clean-up, has fired.
     pub(super) fn expire(&mut self, id: FiberId, mut join: Join<S>) {
         match join.scope() {
-            Some((Scope::Cleanup { has_called: false, .. }, _)) if self.is_full() => {
+            Some((Scope::Cleanup { has_called: false, .. }, _))
+                if self.is_full() || self.ledger.has_parked(self.fibers[id].limit) =>
+            {
                 self.set_timer(id, self.rules.cleanup_deadline);
             }
             Some((Scope::Timeout { expired, .. }, body)) => {
@@ -76,7 +78,8 @@ impl<S: Clone + Send + 'static> Machine<S> {
         self.fibers[id].wait = Wait::Joining(join);
     }
 
-    /// A clean-up's deadline runs from its first call, however long that waited for a place.
+    /// A clean-up's deadline runs from its first call, however long that waited for a place or
+    /// for room in a budget.
     pub(super) fn cleanup_is_calling(&mut self, guard: FiberId) {
         if let Wait::Joining(join) = &mut self.fibers[guard].wait
             && let Some((Scope::Cleanup { has_called, .. }, _)) = join.scope()

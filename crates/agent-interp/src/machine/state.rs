@@ -5,7 +5,7 @@ use std::time::Duration;
 use agent_op::{CallId, Failure, Opaque, Update};
 
 use super::fiber::{Fiber, FiberId, Program, Then, Wait};
-use super::{Access, Accessed, Machine, StateValue, Work};
+use super::{Access, Accessed, Machine, Request, StateValue, Work};
 use crate::Version;
 
 pub(super) struct LocalState<S> {
@@ -84,18 +84,18 @@ impl<S: Clone + Send + 'static> Machine<S> {
         Some(next.resume(update(&mut state.value)))
     }
 
+    /// A cancelled fiber runs on through each access that needs no wait, as it would on local state.
     fn access(
         &mut self,
         id: FiberId,
         access: Access<S>,
         then: AfterAccess<S>,
     ) -> Option<Program<S>> {
-        if !self.ends_here(id) {
-            let call = self.next_call_id();
-            self.request(id, call, Work::State(access));
-            self.accesses.insert(call, id);
-            self.fibers[id].wait = Wait::Accessing { call, then };
-        }
+        let call = self.next_call_id();
+        self.request(id, call, Work::State(access));
+        self.requests.extend(self.fibers[id].cancelled.then_some(Request::Stop(call)));
+        self.accesses.insert(call, id);
+        self.fibers[id].wait = Wait::Accessing { call, then };
         None
     }
 
@@ -105,7 +105,10 @@ impl<S: Clone + Send + 'static> Machine<S> {
         let Some(id) = self.accesses.remove(&call) else { return };
         let Wait::Accessing { then, .. } = self.take_wait(id) else { return };
         let fiber = &mut self.fibers[id];
-        fiber.steps = 0;
+        // A cancelled loop of accesses ends where it would have yielded.
+        if !fiber.cancelled {
+            fiber.steps = 0;
+        }
         let rest = result.and_then(|(value, version)| match (then, value) {
             (AfterAccess::Get(next), StateValue::Got(state)) => {
                 fiber.read(version);

@@ -1,6 +1,7 @@
 //! Cancellation is complete, and pausing is not cancelling.
 
-use agent_interp::{MemoryJournal, Outcome};
+use agent_interp::testing::ScriptedModel;
+use agent_interp::{Interpreter, MemoryJournal, Outcome};
 use agent_op::*;
 use serde_json::{Value, json};
 
@@ -154,4 +155,16 @@ async fn the_runs_deadline_suspends_and_paused_time_does_not_count() {
     let report = first.with_deadline(SECOND * 16).run_journaled(program(), (), &mut journal).await;
     assert_eq!(report.outcome, Outcome::Done(Ok(json!("a"))));
     assert_eq!(worker.log(), ["start a", "drop a", "start a", "finish a"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn clean_up_that_waits_for_room_in_a_budget_goes_first_and_keeps_its_time() {
+    let model = ScriptedModel::from_fn(|_| Ok(Response::says("Yes."))).with_latency(100 * SECOND);
+    let slow = || infer("m", "go").map(drop);
+    let failing = sleep(SECOND).and_then(|()| fail::<(), ()>("no"));
+    let guarded = attempt(on_abort(failing, slow().and_then(|()| note("released")))).map(drop);
+    let interpreter = Interpreter::parallel(model).with_budget(Budget::tokens(6000));
+    let report = interpreter.run(par([slow(), slow(), slow(), guarded]), ()).await;
+    let released = report.trace.entries().into_iter().find(|it| matches!(it.event, Event::Note(_)));
+    assert_eq!(released.map(|entry| entry.at.as_secs()), Some(200));
 }

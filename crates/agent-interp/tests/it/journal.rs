@@ -1,9 +1,16 @@
 //! Resuming, replaying and forking, case by case.
 
-use agent_interp::{Halt, History, Journal, JournalError, MemoryJournal, Outcome, Record, replay};
-use agent_op::*;
+use std::time::SystemTime;
 
-use crate::support::{Worker, work};
+use agent_interp::testing::{ScriptedModel, calls};
+use agent_interp::{
+    Halt, Handle, History, Interpreter, Journal, JournalError, MemoryJournal, Outcome, Record,
+    replay,
+};
+use agent_op::*;
+use serde_json::json;
+
+use crate::support::{SECOND, Worker, work};
 
 async fn record<A: Send + 'static>(program: Op<(), A>) -> Vec<Record> {
     let mut journal = MemoryJournal::new();
@@ -93,4 +100,43 @@ async fn nothing_starts_that_the_journal_could_not_record() {
     let program = par([infer("m", "go").map(drop), work("c", 0).map(drop)]);
     let report = worker.interpreter().run_journaled(program, (), &mut Small(3, Vec::new())).await;
     assert!(report.spend.estimated && report.spend.cost > Usd::ZERO, "the open call is charged");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_program_that_goes_on_past_the_recorded_end_diverges() {
+    let records = record(infer("m", "go")).await;
+    for more in [infer("other", "judge").map(drop), sleep(SECOND)] {
+        let longer = infer("m", "go").and_then(|_| more);
+        assert_eq!(replay(longer, (), records.clone()).unwrap_err().expected, "the run's end");
+    }
+}
+
+#[tokio::test]
+async fn a_history_has_each_calls_own_arguments_when_ids_repeat() {
+    let model =
+        ScriptedModel::new(["outer", "inner"].map(|job| calls([("work", json!([job, 0]))])));
+    let program = program(|mut cx| async move {
+        let replies = [cx.run(infer("m", "one")).await, cx.run(infer("m", "two")).await];
+        let [outer, inner] = replies.map(|reply| reply.tool_calls[0].clone());
+        assert_eq!(outer.id, inner.id);
+        let request = ToolRequest::new("work", json!(["outer", 0]));
+        cx.run(call_tool(ToolRequest { asked_as: Some(outer), ..request })).await
+    });
+    let interpreter = Interpreter::parallel(model).with_tools(Toolbox::new().with(Worker::new()));
+    let mut journal = MemoryJournal::new();
+    let report = interpreter.run_journaled(program, (), &mut journal).await;
+    assert!(matches!(report.outcome, Outcome::Done(_)));
+    assert_eq!(History(&journal.records()).trace(), report.trace);
+}
+
+#[tokio::test]
+async fn the_date_after_an_answer_is_that_of_the_resume() {
+    let (handle, mut journal) = (Handle::new(), MemoryJournal::new());
+    let interpreter = Worker::new().interpreter().with_handle(handle.clone());
+    let program = || ask("Go on?").and_then(|_| now());
+    let _ = interpreter.run_journaled(program(), (), &mut journal).await;
+    handle.answer(CallId(1), true);
+    let resumed = SystemTime::now();
+    let report = interpreter.run_journaled(program(), (), &mut journal).await;
+    assert!(report.outcome.into_result().unwrap() >= resumed);
 }

@@ -28,9 +28,10 @@ struct Source {
     delivered: Mutex<Delivered>,
 }
 
-/// What the handle has been given.
+/// The handle that is listening, and what it has been given.
 #[derive(Default)]
 pub(crate) struct Delivered {
+    handle: Option<Handle>,
     latest: i64,
     unrecorded: Vec<(i64, Message)>,
 }
@@ -42,13 +43,14 @@ impl Inbox {
 
     pub(crate) fn listen(&mut self, handle: &Handle) -> Result<()> {
         self.stop();
-        self.source.deliver(handle)?;
-        let (source, handle) = (Arc::clone(&self.source), handle.clone());
+        self.delivered().handle = Some(handle.relay());
+        self.source.deliver()?;
+        let source = Arc::clone(&self.source);
         let pump = tokio::spawn(async move {
             loop {
                 tokio::time::sleep(POLL).await;
                 // Unread mail stays where it is, and a store that keeps failing halts the run.
-                let _ = source.deliver(&handle);
+                let _ = source.deliver();
             }
         });
         self.pump = Some(pump.abort_handle());
@@ -59,9 +61,13 @@ impl Inbox {
         self.source.delivered.lock()
     }
 
+    /// What no record holds is still in the mailbox, for the next listener alone.
     fn stop(&mut self) {
         if let Some(pump) = self.pump.take() {
             pump.abort();
+        }
+        if let Some(handle) = std::mem::take(&mut *self.delivered()).handle {
+            handle.withdraw();
         }
     }
 }
@@ -69,14 +75,13 @@ impl Inbox {
 impl Drop for Inbox {
     fn drop(&mut self) {
         self.stop();
-        // An aborted task may be in the middle of a round. It must take nothing from the next owner.
-        self.delivered().latest = i64::MAX;
     }
 }
 
 impl Source {
-    fn deliver(&self, handle: &Handle) -> Result<()> {
+    fn deliver(&self) -> Result<()> {
         let mut delivered = self.delivered.lock();
+        let Some(handle) = delivered.handle.clone() else { return Ok(()) };
         let messages = waiting(&self.store.database(), self.run, delivered.latest)?;
         for (number, message) in messages {
             match &message {

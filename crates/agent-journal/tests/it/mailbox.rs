@@ -101,3 +101,34 @@ fn words_that_come_too_late_are_handed_back_or_refused() {
     assert!(matches!(store.send(&id, &steer("later")), Err(StoreError::Ended(_))));
     assert_eq!(other.end("answered", &()).unwrap(), ["for another"]);
 }
+
+#[tokio::test]
+async fn what_one_listener_never_recorded_goes_to_the_next_once() {
+    let (_folder, store) = store();
+    let (mut run, first, second) = (new_run(&store), Handle::new(), Handle::new());
+    let id = run.id().clone();
+    let _ = saying([]).run_journaled(ask_and_hear(), (), &mut run).await;
+    store.send(&id, &steer("once")).unwrap();
+    store.send(&id, &APPROVE).unwrap();
+    second.steer("direct");
+    run.listen(&second).unwrap();
+    run.pause("waiting", &()).unwrap();
+
+    let mut run = store.claim(&id).unwrap();
+    run.listen(&first).unwrap();
+    run.listen(&second).unwrap();
+    let report = saying([]).with_handle(second).run_journaled(ask_and_hear(), (), &mut run).await;
+    assert_eq!(report.outcome, Outcome::Done((true, vec!["direct".into(), "once".into()])));
+}
+
+#[tokio::test]
+async fn a_run_that_has_ended_does_no_more() {
+    let (_folder, store) = store();
+    let run = new_run(&store);
+    let id = run.id().clone();
+    run.end("abandoned", &()).unwrap();
+    let mut run = store.claim(&id).unwrap();
+    let report = saying([]).run_journaled(ask_and_hear(), (), &mut run).await;
+    assert!(report.outcome.into_result().unwrap_err().to_string().contains("has ended"));
+    assert_eq!(store.records(&id).unwrap(), []);
+}

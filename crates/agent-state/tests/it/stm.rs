@@ -1,7 +1,11 @@
 //! Runs on the live state, and all the ways of writing together.
 
+use std::time::Duration;
+
 use agent_interp::Outcome;
-use agent_op::{Failure, Op, attempt, fail, get, modify, program, put};
+use agent_op::{
+    Failure, Op, Policy, attempt, effect, fail, get, modify, program, put, sleep, timeout,
+};
 use agent_state::{SharedState, run_optimistic, run_pessimistic, run_with_stm};
 use tokio::task::JoinSet;
 
@@ -99,4 +103,35 @@ async fn a_panic_in_a_programs_modify_fails_that_run_alone() {
     let report = run_with_stm(&interpreter(), &count, half_done).await;
     assert_eq!(report.outcome, Outcome::Failed(Failure::Panic("midway".into())));
     assert_eq!(count.modify(|count| *count).await, Ok(1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cancelled_program_still_notes_an_effect_that_finished() {
+    let second = Duration::from_secs(1);
+    let program = move || {
+        let policy = Policy { uninterruptible: true, ..Policy::default() };
+        let charge = effect("charge", policy, move |_| async move {
+            tokio::time::sleep(2 * second).await;
+            Ok(())
+        });
+        let noted = charge.and_then(|()| add(1)).and_then(|()| add(1));
+        timeout(second, noted.and_then(move |()| sleep(second)).and_then(|()| add(100)))
+    };
+    let (interpreter, count) = (interpreter(), SharedState::new(0));
+    let _ = run_with_stm(&interpreter, &count, program()).await;
+    let _ = run_pessimistic(&interpreter, &count, program()).await;
+    let _ = run_optimistic(&interpreter, &count, program).await;
+    assert_eq!((interpreter.run(program(), 0).await.state, *count.read()), (2, 6));
+}
+
+#[tokio::test]
+async fn an_endless_loop_over_shared_state_can_be_cancelled() {
+    let endless: Op<u32, ()> = program(|mut cx| async move {
+        loop {
+            cx.run(add(1)).await;
+        }
+    });
+    let program = timeout(Duration::from_millis(1), endless);
+    let report = run_with_stm(&interpreter(), &SharedState::new(0), program).await;
+    assert!(matches!(report.outcome, Outcome::Done(Err(_))));
 }
