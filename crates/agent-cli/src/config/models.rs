@@ -16,6 +16,12 @@ impl Config {
     /// The models that are asked for, ready to call. This connects to nothing.
     pub(crate) fn models(&self) -> anyhow::Result<Vec<ModelSpec>> {
         let named = self.first(|layer| Some(layer.model.clone()).filter(|names| !names.is_empty()));
+        // Otherwise whichever key is in the environment would go to that server.
+        ensure!(
+            named.is_some() || self.layers.iter().all(|layer| layer.base_url.is_none()),
+            "a base URL needs a model: pass --model chat:NAME for a server of your own, or name a \
+             provider, as in --model anthropic, to send its key there"
+        );
         let by_key = || Some(vec![Client::from_env().default_model()?.to_string()]);
         let names = named.or_else(by_key).context(NO_MODEL)?;
         self.check_one_provider(names.iter().map(String::as_str))?;

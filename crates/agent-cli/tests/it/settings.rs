@@ -203,6 +203,14 @@ fn a_remote_model_with_no_price_runs_only_with_a_price_or_a_token_ceiling() {
 }
 
 #[test]
+fn a_base_url_with_no_model_is_sent_no_key() {
+    let (world, model) = (World::new(), greeter());
+    let belay = ask(&world, &world.repo(&[])).env("ANTHROPIC_API_KEY", "key-0123");
+    belay.args(&["--base-url", &model.url]).run().exits(2).says("needs a model");
+    assert_eq!(model.count(), 0);
+}
+
+#[test]
 fn bad_usage_gets_one_message_and_leaves_nothing() {
     let cases = [
         ("", "", "ANTHROPIC_API_KEY"),
