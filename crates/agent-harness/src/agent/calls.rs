@@ -121,7 +121,7 @@ impl Tool for Unapproved {
     }
 
     async fn call(&self, _: &Value, _: &Sink) -> Result<Value, ToolError> {
-        Err(ToolError { kind: ToolErrorKind::NeedsApproval, message: "it needs approval".into() })
+        Err(ToolError::new(ToolErrorKind::NeedsApproval, "it needs approval"))
     }
 }
 

@@ -53,7 +53,10 @@ impl<H: Harness> Phases<H> {
     pub(super) async fn approve(&self, cx: &mut Cx<()>, before: Before<'_, H::Context>) -> bool {
         let question = cx.run(pinned("harness.approval", self.harness.approval(before))).await;
         let Some(question) = question else { return false };
-        cx.run(ask(&question)).await || cx.run(fail(format!("denied: {question}"))).await
+        match cx.run(ask(&question)).await {
+            true => true,
+            false => cx.run(fail(format!("denied: {question}"))).await,
+        }
     }
 
     pub(super) fn init(&self, attempt: u32, model: Model, approved: bool) -> Op<(), SiteOf<H>> {

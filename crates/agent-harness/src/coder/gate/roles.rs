@@ -71,7 +71,7 @@ impl Roles {
         let at_start = |paths: &[PathBuf]| -> Vec<_> {
             paths.iter().map(|path| format!("{}:{}", site.start, path.display())).collect()
         };
-        let recipes: Vec<_> = targets::FILES.into_iter().flat_map(resolve).collect();
+        let recipes: Vec<_> = targets::files().flat_map(resolve).collect();
         let mut targets = Targets::default();
         for text in git.read(&at_start(&recipes)).await? {
             targets.read(&String::from_utf8_lossy(&text), |name| is_for_checking(name.as_ref()));

@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use crate::coder::plan::MAKEFILES;
 use crate::coder::script;
 
 /// The files in which targets are defined.
-pub(super) const FILES: [&str; 5] =
-    ["package.json", "Makefile", "makefile", "GNUmakefile", "justfile"];
+pub(super) fn files() -> impl Iterator<Item = &'static str> {
+    MAKEFILES.into_iter().chain(["package.json", "justfile"])
+}
 
 const RUNNERS: [&str; 6] = ["npm", "pnpm", "yarn", "bun", "make", "just"];
 
